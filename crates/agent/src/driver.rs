@@ -1,0 +1,128 @@
+//! The table of agent programs.
+
+use std::path::PathBuf;
+
+use goal_core::AgentProgram;
+use goal_core::permission::PermissionMode;
+use goal_process::{Launch, Supervisor};
+
+use crate::{Agent, command};
+
+/// In the order in which they are looked for on `PATH`.
+const NAMED: &[Driver] = &[];
+
+/// How to drive one agent program.
+#[derive(Debug)]
+pub struct Driver {
+    /// The name for `--agent`, which is also the program's name on `PATH`.
+    pub name: &'static str,
+    /// What its makers call it.
+    pub title: &'static str,
+    /// The command that installs it.
+    pub install: &'static str,
+    /// The command that logs it in.
+    pub login: &'static str,
+    /// The environment variables that may hold its keys.
+    pub key_variables: &'static [&'static str],
+    /// The model that judges unless another is named.
+    pub small_model: Option<&'static str>,
+    /// What it can report and enforce.
+    pub capabilities: Capabilities,
+    /// Takes the bare program, or the user's command line.
+    pub(crate) open: fn(Launch, Context) -> Box<dyn Agent>,
+}
+
+/// What a driver can report and enforce. A request for anything else is refused before the first turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub struct Capabilities {
+    /// Reports tokens.
+    pub tokens: bool,
+    /// Reports cost.
+    pub cost: bool,
+    /// Asks before it does what the permission mode does not allow.
+    pub permissions: bool,
+    /// Takes a model's name.
+    pub model: bool,
+    /// Can answer in a fresh conversation with no tools.
+    pub judge: bool,
+}
+
+/// What an agent is opened for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// To work on a goal, asking [`Observer::permit`](crate::Observer::permit) about whatever goes
+    /// beyond this mode.
+    Worker(PermissionMode),
+    /// To answer one question, with no tools, leaving no conversation behind.
+    Judge,
+}
+
+/// Where and how an agent runs.
+#[derive(Debug, Clone)]
+pub struct Context {
+    /// Starts its processes.
+    pub supervisor: Supervisor,
+    /// Its working directory; for a judge, an empty one.
+    pub folder: PathBuf,
+    /// What it is opened for.
+    pub role: Role,
+    /// The model, if not the program's default.
+    pub model: Option<String>,
+    /// Environment variables that it must not see.
+    pub hidden: Vec<String>,
+}
+
+/// Why an agent cannot be opened.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum OpenError {
+    /// There is no driver of this name.
+    #[error("`{0}` is not a known agent")]
+    Unknown(String),
+    /// The program is not on `PATH`.
+    #[error("`{name}` is not on PATH")]
+    Missing {
+        /// The program.
+        name: &'static str,
+        /// The command that installs it.
+        install: &'static str,
+    },
+}
+
+impl Driver {
+    /// The programs that `--agent` takes.
+    pub fn named() -> &'static [Driver] {
+        NAMED
+    }
+
+    /// The driver for a program.
+    pub fn of(program: &AgentProgram) -> Result<&'static Driver, OpenError> {
+        match program {
+            AgentProgram::Named(name) => NAMED
+                .iter()
+                .find(|driver| driver.name == name)
+                .ok_or_else(|| OpenError::Unknown(name.clone())),
+            AgentProgram::Command(_) | AgentProgram::Acp(_) => Ok(&command::DRIVER),
+        }
+    }
+
+    /// Where a named program is installed.
+    pub fn locate(&self) -> Result<PathBuf, OpenError> {
+        which::which(self.name).map_err(|_| OpenError::Missing { name: self.name, install: self.install })
+    }
+
+    /// An agent that will start `program` at its first turn.
+    pub fn open(program: &AgentProgram, context: Context) -> Result<Box<dyn Agent>, OpenError> {
+        let driver = Driver::of(program)?;
+        let launch = match program {
+            AgentProgram::Named(_) => Launch::new(driver.locate()?),
+            AgentProgram::Acp(command) | AgentProgram::Command(command) => Launch::shell(command),
+        };
+        Ok((driver.open)(launch, context))
+    }
+}
+
+impl Context {
+    pub(crate) fn prepare(&self, launch: Launch) -> Launch {
+        launch.folder(&self.folder).hide(&self.hidden)
+    }
+}

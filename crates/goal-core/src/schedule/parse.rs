@@ -1,0 +1,112 @@
+use std::time::Duration;
+
+use chrono::{NaiveTime, Weekday};
+
+use super::{MIN_INTERVAL, Schedule, Tz};
+use crate::text;
+use crate::time::{narrow, parse_duration};
+
+/// Why a text is no schedule.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ScheduleError {
+    /// No known spelling.
+    #[error("`{0}` is not a schedule; write one like 5m, 1h30m, daily 09:00 or mon,wed,fri 18:30")]
+    Unreadable(String),
+    /// An interval under a minute.
+    #[error("`{0}` is too short; the shortest interval is 1m")]
+    TooShort(String),
+    /// The days are clear, but the time is not.
+    #[error("`{0}` needs a time of day such as 09:00, 18:30 or 9am")]
+    Time(String),
+}
+
+impl Schedule {
+    /// Reads `5m`, `every 5 minutes`, `每小时`, `daily at 9am`, `weekdays 09:00` and the like, in any
+    /// letter case. A time on the wall clock is in `timezone`.
+    ///
+    /// ```
+    /// use goal_core::schedule::{Schedule, Tz};
+    /// let schedule = Schedule::parse("every Monday at 9am", Tz::Europe__Berlin).unwrap();
+    /// assert_eq!(schedule.to_string(), "mon 09:00");
+    /// ```
+    pub fn parse(spelling: &str, timezone: Tz) -> Result<Schedule, ScheduleError> {
+        let shown = || text::one_line(spelling, 60);
+        let lower = narrow(&text::plain(spelling)).to_lowercase();
+        let words = lower.split_whitespace().collect::<Vec<_>>().join(" ");
+        let time = |rest| time_of_day(rest).ok_or_else(|| ScheduleError::Time(shown()));
+
+        if let Some(interval) = interval(&words) {
+            return match interval >= MIN_INTERVAL {
+                true => Ok(Schedule::Interval { interval_ms: interval.as_secs() * 1000 }),
+                false => Err(ScheduleError::TooShort(shown())),
+            };
+        }
+        if let Some(rest) = strip_any(&words, &["daily", "every day", "每天", "每 天", "每日"]) {
+            return Ok(Schedule::TimeOfDay { time: time(rest)?, timezone });
+        }
+        let words = strip_any(&words, &["every ", "on "]).unwrap_or(&words);
+        let (names, rest) = words.split_at(words.find(|c: char| c.is_ascii_digit()).unwrap_or(words.len()));
+        let days = weekdays(names).ok_or_else(|| ScheduleError::Unreadable(shown()))?;
+        Ok(Schedule::Weekday { days, time: time(rest)?, timezone })
+    }
+}
+
+fn strip_any<'a>(text: &'a str, prefixes: &[&str]) -> Option<&'a str> {
+    prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)).map(str::trim_start)
+}
+
+fn interval(words: &str) -> Option<Duration> {
+    let every = strip_any(words, &["every ", "每隔", "每"]);
+    let units = [("个", ""), ("分钟", "m"), ("分", "m"), ("小时", "h"), ("天", "d"), ("秒", "s")];
+    let length = match every.unwrap_or(words) {
+        "hourly" => "1h".to_owned(),
+        "daily" => "1d".to_owned(),
+        "半小时" => "30m".to_owned(),
+        length => units.iter().fold(length.to_owned(), |length, (unit, letter)| length.replace(unit, letter)),
+    };
+    let bare_unit = every.is_some() && length.chars().all(|c| c.is_ascii_alphabetic());
+    parse_duration(&if bare_unit { format!("1{length}") } else { length }).ok()
+}
+
+fn weekdays(names: &str) -> Option<Vec<Weekday>> {
+    let day = |name: &str| name.parse::<Weekday>().or_else(|_| name.trim_end_matches('s').parse()).ok();
+    let mut days = Vec::new();
+    for name in names.split([',', '、', ' ']).filter(|name| !matches!(*name, "" | "and" | "at")) {
+        let (mut first, last) = match (name, name.split_once('-')) {
+            ("weekday" | "weekdays", _) => (Weekday::Mon, Weekday::Fri),
+            ("weekend" | "weekends", _) => (Weekday::Sat, Weekday::Sun),
+            (_, Some((first, last))) => (day(first)?, day(last)?),
+            (_, None) => (day(name)?, day(name)?),
+        };
+        days.push(last);
+        while first != last {
+            days.push(first);
+            first = first.succ();
+        }
+    }
+    days.sort_by_key(Weekday::num_days_from_monday);
+    days.dedup();
+    (!days.is_empty()).then_some(days)
+}
+
+fn time_of_day(words: &str) -> Option<NaiveTime> {
+    let words = strip_any(words, &["at "]).unwrap_or(words).replace(' ', "");
+    let words = words.replace("点半", ":30").replace('点', ":").replace('分', "");
+    let half = |suffix, prefixes| words.strip_suffix(suffix).or_else(|| strip_any(&words, prefixes));
+    let (clock, offset) = match (half("am", &["上午", "早上"]), half("pm", &["下午"])) {
+        (Some(clock), _) => (clock, Some(0)),
+        (_, Some(clock)) => (clock, Some(12)),
+        _ => (words.as_str(), None),
+    };
+    // A bare number could be either half of the day.
+    let (hour, minute) = clock.split_once(':').or_else(|| offset.map(|_| (clock, "")))?;
+    let number =
+        |digits: &str| digits.parse::<u32>().ok().filter(|_| digits.len() <= 2 && !digits.contains('+'));
+    let minute = if minute.is_empty() { 0 } else { number(minute).filter(|_| minute.len() == 2)? };
+    let hour = match (number(hour)?, offset) {
+        (hour @ 1..=12, Some(offset)) => hour % 12 + offset,
+        (hour, None) => hour,
+        _ => return None,
+    };
+    NaiveTime::from_hms_opt(hour, minute, 0)
+}

@@ -1,0 +1,18 @@
+//! The system's table of processes. Nothing else in this crate differs between systems.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
+
+pub(crate) use system::{all, boot, command_line, environment, find, now};
+
+/// A process that is alive. Zombies are left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Process {
+    pub(crate) pid: u32,
+    pub(crate) parent: u32,
+    pub(crate) group: u32,
+    pub(crate) session: u32,
+    /// When it started, on the clock that [`now`] reads.
+    pub(crate) started: u64,
+}

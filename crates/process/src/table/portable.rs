@@ -1,0 +1,61 @@
+use std::ffi::OsString;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::Process;
+
+fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, what.without_tasks());
+    system
+}
+
+fn list(which: ProcessesToUpdate<'_>) -> Vec<Process> {
+    let describe = |process: &sysinfo::Process| {
+        let pid = process.pid().as_u32();
+        let group = rustix::process::getpgid(Some(rustix::process::Pid::from_raw(pid as i32)?)).ok()?;
+        Some(Process {
+            pid,
+            parent: process.parent().map_or(0, Pid::as_u32),
+            group: group.as_raw_pid() as u32,
+            session: process.session_id().map_or(0, Pid::as_u32),
+            started: process.start_time(),
+        })
+    };
+    let system = read(which, ProcessRefreshKind::nothing());
+    let alive = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);
+    alive.filter(|process| process.parent().is_some()).filter_map(describe).collect()
+}
+
+pub(crate) fn all() -> Vec<Process> {
+    list(ProcessesToUpdate::All)
+}
+
+pub(crate) fn find(pid: u32) -> Option<Process> {
+    list(ProcessesToUpdate::Some(&[Pid::from_u32(pid)])).pop()
+}
+
+fn strings(pid: u32, what: ProcessRefreshKind, of: fn(&sysinfo::Process) -> &[OsString]) -> Vec<String> {
+    let pid = Pid::from_u32(pid);
+    let system = read(ProcessesToUpdate::Some(&[pid]), what);
+    system.process(pid).into_iter().flat_map(of).map(|text| text.to_string_lossy().into_owned()).collect()
+}
+
+pub(crate) fn environment(pid: u32) -> Vec<String> {
+    strings(pid, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always), sysinfo::Process::environ)
+}
+
+pub(crate) fn command_line(pid: u32) -> Vec<String> {
+    strings(pid, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), sysinfo::Process::cmd)
+}
+
+/// Seconds since 1970.
+pub(crate) fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+/// Start times on the wall clock do not repeat after a boot, so there is nothing to tell apart.
+pub(crate) fn boot() -> String {
+    String::new()
+}
