@@ -156,11 +156,13 @@ impl Policy<'_> {
         !line.opaque && !line.commands.is_empty()
     }
 
-    /// Entering the project, or trimming another command's output: agents wrap most commands in these.
+    /// Entering a folder of the project, or trimming another command's output: agents wrap most commands in these.
     fn is_harmless(&self, words: &[String]) -> bool {
         let is_count = |word: &String| word.chars().all(|c| c.is_ascii_digit() || "-+nc".contains(c));
         match words {
-            [cd, target] if cd == "cd" => self.folder.join(target) == self.folder,
+            [cd, target] if cd == "cd" && !target.contains(['$', '~', '*', '?', '[']) && target != "-" => {
+                resolve(self.folder, target.as_ref()).starts_with(self.folder)
+            }
             [trim, options @ ..] if trim == "head" || trim == "tail" => options.iter().all(is_count),
             _ => false,
         }

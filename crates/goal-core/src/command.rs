@@ -1,0 +1,140 @@
+//! What people and agents may ask of a goal, and who may ask what.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Checks, Goal, Limits, Pace, Spec, SpecError, Status, Wait, WaitError};
+
+/// Where a command came from. It follows from how the command arrived, never from what it says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// The person at this machine, who may do anything.
+    Owner,
+    /// Someone elsewhere, who may change a goal's text, schedule and status, but not loosen it.
+    Remote,
+    /// A turn or a check, which may do less still, and only to scheduled goals.
+    Agent,
+}
+
+/// A change to a goal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Take no more turns. A running turn finishes.
+    Pause,
+    /// Go on, with a fresh budget and no failures counted.
+    Resume,
+    /// Give up for good. A running turn is stopped.
+    Cancel,
+    /// Close the goal by hand. From an agent, this counts only as a marker does.
+    Complete,
+    /// Replace what was asked for.
+    Edit(Box<Spec>),
+    /// Park the goal.
+    Wait(Wait),
+    /// End any wait, and wake a scheduled goal now.
+    Wake,
+}
+
+/// Why a command was not carried out. The goal is unchanged.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The goal is over.
+    #[error("the goal is {0}, which is final")]
+    Terminal(Status),
+    /// The command needs an active goal.
+    #[error("the goal is {0}")]
+    NotActive(Status),
+    /// The origin may not do this.
+    #[error("{origin} may not {action}")]
+    Forbidden {
+        /// Who asked.
+        origin: Origin,
+        /// For what.
+        action: &'static str,
+    },
+    /// The new spec is not valid.
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    /// The wait makes no sense.
+    #[error(transparent)]
+    Wait(#[from] WaitError),
+}
+
+impl Origin {
+    /// Whether this origin may make a goal. `template` holds what the owner allowed already.
+    pub fn may_create(self, spec: &Spec, template: &Spec) -> Result<(), Refusal> {
+        self.unless(self == Origin::Agent && !spec.is_scheduled(), "start a continuous goal")?;
+        self.may_replace(template, spec)
+    }
+
+    pub(crate) fn may(self, command: &Command, goal: &Goal) -> Result<(), Refusal> {
+        let by_agent = self == Origin::Agent;
+        self.unless(by_agent && !goal.spec.is_scheduled(), "change a continuous goal")?;
+        match command {
+            Command::Edit(spec) => {
+                let rewords = spec.wording() != goal.spec.wording();
+                self.unless(by_agent && rewords && goal.spec.checks.any(), "reword a goal that has checks")?;
+                self.unless(spec.is_scheduled() != goal.spec.is_scheduled(), "change a goal's kind")?;
+                self.may_replace(&goal.spec, spec)
+            }
+            Command::Resume => {
+                let own_pause = goal.status == Status::Active || goal.paused_by == Some(Origin::Agent);
+                self.unless(by_agent && !own_pause, "undo a pause that it did not make")
+            }
+            Command::Wait(Wait::Command(_)) => self.unless(true, "supply a command"),
+            _ => Ok(()),
+        }
+    }
+
+    fn may_replace(self, old: &Spec, new: &Spec) -> Result<(), Refusal> {
+        // Written out so that a new field cannot be added without deciding who may change it.
+        let Spec { objective: _, subgoals, draft, pace, checks, limits, agent, folder, notify } = new;
+        self.unless(old.subgoals.iter().any(|kept| !subgoals.contains(kept)), "drop a subgoal")?;
+        self.unless(!is_as_strict(checks, &old.checks), "supply a command or change a check")?;
+        self.unless(raises(limits, &old.limits), "raise a limit")?;
+        self.unless(*notify != old.notify, "supply a command")?;
+        let is_standing = |pace: &Pace| matches!(pace, Pace::Scheduled { standing: true, .. });
+        self.unless(is_standing(&old.pace) && !is_standing(pace), "let a marker end a standing job")?;
+        self.unless((agent, folder, draft) != (&old.agent, &old.folder, &old.draft), "change the agent's set-up")
+    }
+
+    fn unless(self, forbidden: bool, action: &'static str) -> Result<(), Refusal> {
+        match forbidden && self != Origin::Owner {
+            true => Err(Refusal::Forbidden { origin: self, action }),
+            false => Ok(()),
+        }
+    }
+}
+
+fn is_as_strict(new: &Checks, old: &Checks) -> bool {
+    // A `!pattern` takes protection away.
+    let added = new.protect.strip_prefix(old.protect.as_slice());
+    added.is_some_and(|added| added.iter().all(|pattern| !pattern.trim_start().starts_with('!')))
+        && *old == Checks { protect: old.protect.clone(), ..new.clone() }
+}
+
+fn raises(new: &Limits, old: &Limits) -> bool {
+    fn higher<T: PartialOrd>(new: Option<T>, old: Option<T>) -> bool {
+        old.is_some_and(|old| new.is_none_or(|new| new > old))
+    }
+    let Limits { turns, time, tokens, cost_usd, turn_timeout, failures } = *new;
+    higher(turns, old.turns)
+        || higher(time, old.time)
+        || higher(tokens, old.tokens)
+        || higher(cost_usd, old.cost_usd)
+        || turn_timeout > old.turn_timeout
+        || failures != old.failures
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Origin::Owner => "the owner",
+            Origin::Remote => "a remote sender",
+            Origin::Agent => "an agent",
+        })
+    }
+}

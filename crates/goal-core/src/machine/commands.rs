@@ -1,0 +1,102 @@
+//! Carrying out commands that their origin may give.
+
+use super::{Budget, Machine, Slots, Stage, Streaks};
+use crate::time::between;
+use crate::{
+    BlockReason, Command, Completion, Happening, Origin, PauseReason, Refusal, Spec, Status, WaitCause,
+};
+
+impl Machine<'_> {
+    pub(super) fn obey(&mut self, origin: Origin, command: Command) -> Result<(), Refusal> {
+        let status = self.goal.status;
+        match command {
+            Command::Resume => self.resume(origin),
+            Command::Cancel => self.set_status(Status::Cancelled, format!("cancelled by {origin}")),
+            Command::Complete if origin == Origin::Agent => self.claim_for_wake()?,
+            Command::Complete => self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}")),
+            Command::Edit(spec) => self.edit(origin, *spec)?,
+            // A person's pause outranks an agent's, which the agent could undo.
+            Command::Pause if status == Status::Active || self.goal.paused_by == Some(Origin::Agent) => {
+                self.set_status(Status::Paused(PauseReason::ByHand), format!("paused by {origin}"));
+                self.goal.paused_by = Some(origin);
+            }
+            Command::Wake if origin == Origin::Owner && !self.goal.spec.is_scheduled() => self.cut_wait_short(),
+            _ if status != Status::Active => return Err(Refusal::NotActive(status)),
+            Command::Pause => {}
+            Command::Wait(wait) => self.park(wait, WaitCause::Person)?,
+            Command::Wake => {
+                self.cut_wait_short();
+                self.goal.slots.wake_now(self.now);
+            }
+        }
+        self.goal.updated_at = self.now;
+        Ok(())
+    }
+
+    fn resume(&mut self, origin: Origin) {
+        let goal = &mut *self.goal;
+        let was = std::mem::replace(&mut goal.status, Status::Active);
+        goal.detail.clear();
+        goal.paused_by = None;
+        goal.winding_down = false;
+        if origin == Origin::Agent {
+            // The budget's clock ran on through the pause, and the next stop counts it from its start.
+            if was != Status::Active {
+                goal.earlier_time = goal.earlier_time.saturating_sub(between(goal.budget.since, self.now));
+            }
+        } else {
+            if was == Status::Active {
+                goal.earlier_time += between(goal.budget.since, goal.updated_at);
+            }
+            goal.budget = Budget::fresh(self.now);
+            goal.streaks = Streaks { lost_conversation: goal.streaks.lost_conversation, ..Streaks::default() };
+            goal.stall.forgive();
+            goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Retry);
+        }
+        if was == Status::Blocked(BlockReason::Unproved) && goal.spec.checks.accept_claim {
+            // The claim stands already, so no turn is needed to repeat it.
+            goal.stage = Stage::Guard;
+        }
+        if was != Status::Active {
+            goal.slots.skip_to(&goal.spec.pace, self.now);
+        }
+        if goal.running.as_ref().is_none_or(|work| work.stage != Stage::Turn) && was != Status::Active {
+            self.reopen();
+        }
+        self.log(Happening::Resumed { origin });
+    }
+
+    fn edit(&mut self, origin: Origin, spec: Spec) -> Result<(), Refusal> {
+        spec.validate()?;
+        let goal = &mut *self.goal;
+        if spec == goal.spec {
+            return Ok(());
+        }
+        let old = std::mem::replace(&mut goal.spec, spec);
+        let new = &goal.spec;
+        if old.agent.as_ref().map(|agent| &agent.program) != new.agent.as_ref().map(|agent| &agent.program) {
+            goal.streaks.lost_conversation = goal.conversation.take().is_some();
+        }
+        if (&old.agent, &old.checks.judge) != (&new.agent, &new.checks.judge) {
+            // The limit was another model's.
+            goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Limit);
+        }
+        if old.wording() != new.wording() {
+            goal.stall.forgive();
+            goal.missing = None;
+            goal.verdict = None;
+        }
+        if old.pace != new.pace {
+            goal.slots = Slots::starting(&new.pace, self.now);
+        }
+        if old.is_scheduled() != new.is_scheduled() && goal.running.is_none() {
+            goal.stage = Stage::first(new);
+        }
+        goal.gates.retain(|gate| new.checks.gates.contains(&gate.command));
+        if goal.running.as_ref().is_some_and(|work| work.stage.is_review()) && self.terms_changed() {
+            self.stop_work();
+        }
+        self.log(Happening::Edited { origin });
+        Ok(())
+    }
+}
