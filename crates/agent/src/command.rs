@@ -13,7 +13,7 @@ pub(crate) const DRIVER: Driver = Driver {
     login: "",
     key_variables: &[],
     small_model: None,
-    capabilities: Capabilities { tokens: false, cost: false, permissions: false, model: false, judge: false },
+    capabilities: Capabilities::NONE,
     open: |command, context| Box::new(Command { launch: context.prepare(command), context }),
 };
 

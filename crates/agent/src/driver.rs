@@ -1,15 +1,16 @@
 //! The table of agent programs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use goal_core::AgentProgram;
 use goal_core::permission::PermissionMode;
 use goal_process::{Launch, Supervisor};
 
-use crate::{Agent, command};
+use crate::{Agent, acp, claude, codex, command};
 
 /// In the order in which they are looked for on `PATH`.
-const NAMED: &[Driver] = &[];
+const NAMED: &[Driver] =
+    &[claude::DRIVER, codex::DRIVER, acp::opencode::DRIVER, acp::gemini::DRIVER, acp::grok::DRIVER];
 
 /// How to drive one agent program.
 #[derive(Debug)]
@@ -45,6 +46,13 @@ pub struct Capabilities {
     pub model: bool,
     /// Can answer in a fresh conversation with no tools.
     pub judge: bool,
+}
+
+impl Capabilities {
+    pub(crate) const ALL: Self =
+        Self { tokens: true, cost: true, permissions: true, model: true, judge: true };
+    pub(crate) const NONE: Self =
+        Self { tokens: false, cost: false, permissions: false, model: false, judge: false };
 }
 
 /// What an agent is opened for.
@@ -101,7 +109,8 @@ impl Driver {
                 .iter()
                 .find(|driver| driver.name == name)
                 .ok_or_else(|| OpenError::Unknown(name.clone())),
-            AgentProgram::Command(_) | AgentProgram::Acp(_) => Ok(&command::DRIVER),
+            AgentProgram::Acp(_) => Ok(&acp::DRIVER),
+            AgentProgram::Command(_) => Ok(&command::DRIVER),
         }
     }
 
@@ -119,10 +128,19 @@ impl Driver {
         };
         Ok((driver.open)(launch, context))
     }
+
+    /// An agent that will start the program at `path`, whatever is on `PATH`.
+    pub fn open_at(&self, path: &Path, context: Context) -> Box<dyn Agent> {
+        (self.open)(Launch::new(path), context)
+    }
 }
 
 impl Context {
     pub(crate) fn prepare(&self, launch: Launch) -> Launch {
         launch.folder(&self.folder).hide(&self.hidden)
+    }
+
+    pub(crate) fn model_arguments(&self) -> impl Iterator<Item = &str> {
+        self.model.iter().flat_map(|model| ["--model", model])
     }
 }

@@ -1,0 +1,5 @@
+use proptest::test_runner::{Config, RngSeed};
+
+pub(crate) fn seeded() -> Config {
+    Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
