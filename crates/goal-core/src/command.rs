@@ -98,7 +98,10 @@ impl Origin {
         self.unless(*notify != old.notify, "supply a command")?;
         let is_standing = |pace: &Pace| matches!(pace, Pace::Scheduled { standing: true, .. });
         self.unless(is_standing(&old.pace) && !is_standing(pace), "let a marker end a standing job")?;
-        self.unless((agent, folder, draft) != (&old.agent, &old.folder, &old.draft), "change the agent's set-up")
+        self.unless(
+            (agent, folder, draft) != (&old.agent, &old.folder, &old.draft),
+            "change the agent's set-up",
+        )
     }
 
     fn unless(self, forbidden: bool, action: &'static str) -> Result<(), Refusal> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{digest, pattern};
+use crate::text::{digest, one_line, pattern};
 use crate::time::format_duration;
 
 /// One run of a gate or another of the owner's commands.
@@ -71,7 +71,8 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 /// A digest of a command's output, times and durations aside. The order of lines does not matter
 /// either, since test runners work in parallel.
 pub fn fingerprint(output: &str) -> u64 {
-    let is_build_step = |line: &str| ["Compiling ", "Checking ", "Blocking "].iter().any(|s| line.starts_with(s));
+    let is_build_step =
+        |line: &str| ["Compiling ", "Checking ", "Blocking "].iter().any(|s| line.starts_with(s));
     let steady = |line: &str| match line.contains(|c: char| c.is_ascii_digit() || c == '/' || c == '(') {
         true => digest(NOISE.replace_all(line, "").trim_matches([' ', '\t', '='])),
         false => digest(line.trim_matches([' ', '\t', '='])),
@@ -147,15 +148,20 @@ impl Workspace {
     }
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for ChangeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
+        f.write_str(match self {
             ChangeKind::Added => "added",
             ChangeKind::Modified => "modified",
             ChangeKind::Deleted => "deleted",
-        };
+        })
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let check = if self.alters_check { "; changes an existing test or recipe" } else { "" };
-        write!(f, "{} ({kind}{check})", self.path)
+        write!(f, "{} ({}{check})", one_line(&self.path, 300), self.kind)
     }
 }
 

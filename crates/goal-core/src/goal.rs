@@ -9,7 +9,8 @@ use crate::machine::{Budget, Guard, Round, Running, Slots, Stage, Stall, Streaks
 use crate::prompt::Missing;
 use crate::time::between;
 use crate::{
-    Attempt, Conversation, GateResult, Origin, Spec, SpecError, Status, Timestamp, Usage, Verdict, Waiting, Workspace,
+    Attempt, Conversation, GateResult, Origin, Spec, SpecError, Status, Timestamp, Usage, Verdict, Waiting,
+    Workspace,
 };
 
 /// A goal and all that is known about it, less its history. Store it with serde after every step.
@@ -145,7 +146,9 @@ impl Goal {
     /// What it is doing.
     pub fn phase(&self) -> Phase {
         match self.running.as_ref().map(|running| running.stage) {
-            None | Some(Stage::Probe) if self.waiting.is_some() && self.status == Status::Active => Phase::Waiting,
+            None | Some(Stage::Probe) if self.waiting.is_some() && self.status == Status::Active => {
+                Phase::Waiting
+            }
             None => Phase::Idle,
             Some(Stage::Turn) => Phase::Turn,
             Some(Stage::Judge | Stage::Draft) => Phase::Judge,

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::permission::Denial;
 use crate::text::{count, inline_code};
-use crate::{Contract, Decision, Failure, GateResult, Origin, Status, Timestamp, Usage, Verdict, Waiting, Workspace};
+use crate::{
+    Contract, Decision, Failure, GateResult, Origin, Status, Timestamp, Usage, Verdict, Waiting, Workspace,
+};
 
 /// One line of a goal's history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -95,7 +97,9 @@ impl fmt::Display for Happening {
                 write!(f, "{}: {}", verdict.verdict, verdict.reason)?;
                 match (&verdict.quote, verdict.verdict, quote_observed) {
                     (Some(quote), Decision::Met, true) => write!(f, " (observed: {})", inline_code(quote)),
-                    (Some(quote), Decision::Met, false) => write!(f, " (not observed: {})", inline_code(quote)),
+                    (Some(quote), Decision::Met, false) => {
+                        write!(f, " (not observed: {})", inline_code(quote))
+                    }
                     _ => Ok(()),
                 }
             }

@@ -26,7 +26,8 @@ impl HookAnswer {
         let stdout = stdout.trim();
         // Scripts often log before they answer.
         let starts = stdout.rmatch_indices("\n{").map(|(at, _)| at).take(16);
-        let answer = starts.chain([0]).find_map(|at| serde_json::from_str::<Map<String, Value>>(&stdout[at..]).ok());
+        let answer =
+            starts.chain([0]).find_map(|at| serde_json::from_str::<Map<String, Value>>(&stdout[at..]).ok());
         let field = |name| answer.as_ref()?.get(name).filter(|value| !value.is_null());
         let reason = field("reason").and_then(Value::as_str);
         match (result.ending, field("decision").map(Value::as_str)) {
@@ -39,7 +40,9 @@ impl HookAnswer {
                 "printed {}, which is no decision; it should print nothing or a JSON object, and log to stderr",
                 text::inline_code(&text::one_line(stdout, 120))
             )),
-            (ending, _) => HookAnswer::Broken(format!("{ending} {}", text::one_line(stderr, 300)).trim_end().into()),
+            (ending, _) => {
+                HookAnswer::Broken(format!("{ending} {}", text::one_line(stderr, 300)).trim_end().into())
+            }
         }
     }
 }

@@ -56,7 +56,9 @@ mod wait;
 pub use command::{Command, Origin, Refusal};
 pub use contract::Contract;
 pub use failure::{Failure, FailureClass};
-pub use findings::{Change, ChangeKind, GateEnding, GateResult, Inspection, ProtectedFile, Workspace, fingerprint};
+pub use findings::{
+    Change, ChangeKind, GateEnding, GateResult, Inspection, ProtectedFile, Workspace, fingerprint,
+};
 pub use goal::{Goal, Phase};
 pub use history::{Entry, Happening};
 pub use hook::HookAnswer;
@@ -64,8 +66,8 @@ pub use marker::Marker;
 pub use protocol::{Alert, AlertKind, Attempt, Depth, Effect, Event, Outcome, Step, TurnReport, Work};
 pub use reply::ReplyBuffer;
 pub use spec::{
-    AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, Limits, MAX_OBJECTIVE_BYTES, MAX_TURNS, Pace,
-    Protection, Spec, SpecError,
+    AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, Limits, MAX_OBJECTIVE_BYTES, MAX_TURNS,
+    Pace, Protection, Spec, SpecError,
 };
 pub use status::{BlockReason, Completion, PauseReason, Proof, Status};
 pub use time::Timestamp;

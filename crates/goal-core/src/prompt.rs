@@ -54,11 +54,18 @@ fn goal_section(spec: &Spec) -> String {
     let contract = Contract::of_objective(&spec.objective);
     let mut parts = vec!["## Objective".to_owned(), fenced(&spec.objective)];
     if !contract.is_empty() {
-        parts.extend(["## Contract: these lines of the objective are binding".into(), fenced(&contract.to_string())]);
+        parts.extend([
+            "## Contract: these lines of the objective are binding".into(),
+            fenced(&contract.to_string()),
+        ]);
     }
     if !spec.subgoals.is_empty() {
-        let numbered = spec.subgoals.iter().zip(1..).map(|(subgoal, number)| format!("{number}. {subgoal}\n"));
-        parts.extend(["## Subgoals, all of which must hold too".into(), fenced(&numbered.collect::<String>())]);
+        let numbered =
+            spec.subgoals.iter().zip(1..).map(|(subgoal, number)| format!("{number}. {subgoal}\n"));
+        parts.extend([
+            "## Subgoals, all of which must hold too".into(),
+            fenced(&numbered.collect::<String>()),
+        ]);
     }
     paragraphs(parts)
 }
@@ -70,7 +77,8 @@ fn checks_section(spec: &Spec) -> String {
         parts.push(prompt!("gates", gates = fenced(&checks.gates.join("\n"))));
     }
     if !checks.protect.is_empty() {
-        let list = |patterns: &[String]| patterns.iter().map(|p| inline_code(p)).collect::<Vec<_>>().join(", ");
+        let list =
+            |patterns: &[String]| patterns.iter().map(|p| inline_code(p)).collect::<Vec<_>>().join(", ");
         let except = (!checks.unprotect.is_empty()).then(|| format!(", except {}", list(&checks.unprotect)));
         parts.push(prompt!("protected", patterns = list(&checks.protect) + &except.unwrap_or_default()));
     }

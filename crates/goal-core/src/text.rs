@@ -85,3 +85,26 @@ pub fn count(number: impl Into<u64>, noun: &str) -> String {
 pub fn digest(text: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(text.as_bytes())
 }
+
+/// Keys and tokens that must not reach a log or a prompt.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// Values too short to be keys are left out, since hiding them would mangle ordinary text.
+    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+        Secrets(
+            values
+                .into_iter()
+                .map(|value| value.trim().to_owned())
+                .filter(|value| value.len() >= 8)
+                .collect(),
+        )
+    }
+
+    /// The text with each secret replaced.
+    pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let present = self.0.iter().filter(|secret| text.contains(secret.as_str()));
+        present.fold(Cow::Borrowed(text), |text, secret| Cow::Owned(text.replace(secret, "[hidden]")))
+    }
+}

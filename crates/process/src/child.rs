@@ -84,12 +84,22 @@ impl Child {
     /// Gives the child `grace` to exit by itself, then ends it and its own process group. Whatever it
     /// started in other groups is kept. Close its standard input first.
     pub async fn retire(mut self, grace: Duration) {
+        self.let_exit(grace).await;
+        self.stop().await;
+    }
+
+    /// As [`Child::retire`], but kills without asking first. For a child that has nothing to save and
+    /// is slow to go.
+    pub async fn discard(mut self, grace: Duration) {
+        self.let_exit(grace).await;
+    }
+
+    async fn let_exit(&mut self, grace: Duration) {
         self.stdin = None;
         let _ = tokio::time::timeout(grace, self.wait()).await;
         if let Some(scope) = &mut self.scope {
             scope.keep_before = u64::MAX;
         }
-        self.stop().await;
     }
 
     /// Lets go of whatever the child left running.

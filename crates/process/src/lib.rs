@@ -34,3 +34,8 @@ pub use supervisor::{Supervisor, Survivor, is_supervised_for};
 pub fn identity(pid: u32) -> Option<u64> {
     table::find(pid).map(|process| process.started)
 }
+
+/// Whether this process was started with SIGHUP ignored, as `nohup` does.
+pub fn ignores_hangups() -> bool {
+    table::ignores_hangups()
+}

@@ -38,8 +38,12 @@ impl Machine<'_> {
         let tokens = limits.tokens.zip(used.tokens()).filter(|(limit, used)| used >= limit);
         let cost = limits.cost_usd.zip(used.cost_usd).filter(|(limit, used)| used >= limit);
         match (tokens, cost) {
-            (Some((limit, used)), _) => Some((PauseReason::TokenLimit, format!("used {used} of {limit} tokens"))),
-            (_, Some((limit, used))) => Some((PauseReason::CostLimit, format!("spent ${used:.4} of ${limit}"))),
+            (Some((limit, used)), _) => {
+                Some((PauseReason::TokenLimit, format!("used {used} of {limit} tokens")))
+            }
+            (_, Some((limit, used))) => {
+                Some((PauseReason::CostLimit, format!("spent ${used:.4} of ${limit}")))
+            }
             _ => None,
         }
     }

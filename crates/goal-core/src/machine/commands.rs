@@ -13,14 +13,18 @@ impl Machine<'_> {
             Command::Resume => self.resume(origin),
             Command::Cancel => self.set_status(Status::Cancelled, format!("cancelled by {origin}")),
             Command::Complete if origin == Origin::Agent => self.claim_for_wake()?,
-            Command::Complete => self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}")),
+            Command::Complete => {
+                self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}"))
+            }
             Command::Edit(spec) => self.edit(origin, *spec)?,
             // A person's pause outranks an agent's, which the agent could undo.
             Command::Pause if status == Status::Active || self.goal.paused_by == Some(Origin::Agent) => {
                 self.set_status(Status::Paused(PauseReason::ByHand), format!("paused by {origin}"));
                 self.goal.paused_by = Some(origin);
             }
-            Command::Wake if origin == Origin::Owner && !self.goal.spec.is_scheduled() => self.cut_wait_short(),
+            Command::Wake if origin == Origin::Owner && !self.goal.spec.is_scheduled() => {
+                self.cut_wait_short()
+            }
             _ if status != Status::Active => return Err(Refusal::NotActive(status)),
             Command::Pause => {}
             Command::Wait(wait) => self.park(wait, WaitCause::Person)?,
@@ -49,7 +53,8 @@ impl Machine<'_> {
                 goal.earlier_time += between(goal.budget.since, goal.updated_at);
             }
             goal.budget = Budget::fresh(self.now);
-            goal.streaks = Streaks { lost_conversation: goal.streaks.lost_conversation, ..Streaks::default() };
+            goal.streaks =
+                Streaks { lost_conversation: goal.streaks.lost_conversation, ..Streaks::default() };
             goal.stall.forgive();
             goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Retry);
         }

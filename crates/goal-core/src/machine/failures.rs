@@ -52,7 +52,10 @@ impl Machine<'_> {
                 let reset = resets_at.filter(|reset| *reset > self.now);
                 let reset = reset.map(|reset| if streaks.limits > 0 { reset.max(guess) } else { reset });
                 streaks.limits += 1;
-                self.park_until(reset.unwrap_or(guess).min(after(self.now, FURTHEST_RESET)), WaitCause::Limit);
+                self.park_until(
+                    reset.unwrap_or(guess).min(after(self.now, FURTHEST_RESET)),
+                    WaitCause::Limit,
+                );
             }
             FailureClass::Outage => {
                 let is_first = streaks.outages == 0;
@@ -115,6 +118,9 @@ impl Machine<'_> {
     }
 
     fn retry_after(&mut self, failures: u32) {
-        self.park_until(after(self.now, back_off(SECOND, MINUTE, failures.saturating_sub(1))), WaitCause::Retry);
+        self.park_until(
+            after(self.now, back_off(SECOND, MINUTE, failures.saturating_sub(1))),
+            WaitCause::Retry,
+        );
     }
 }

@@ -29,8 +29,10 @@ impl Guard {
     pub(crate) fn violations(&self) -> Vec<String> {
         let against_baseline =
             self.differing.iter().filter(|(path, file)| !file.added && !self.adopted.contains_key(*path));
-        let against_adopted =
-            self.adopted.iter().filter(|(path, kept)| self.differing.get(*path).map(|f| f.content) != Some(**kept));
+        let against_adopted = self
+            .adopted
+            .iter()
+            .filter(|(path, kept)| self.differing.get(*path).map(|f| f.content) != Some(**kept));
         against_baseline.map(|(path, _)| path).chain(against_adopted.map(|(path, _)| path)).cloned().collect()
     }
 

@@ -22,8 +22,8 @@ pub(crate) use self::turn::Round;
 pub(crate) use self::wake::Slots;
 use crate::time::between;
 use crate::{
-    Alert, AlertKind, Attempt, Command, Depth, Effect, Entry, Event, Failure, Goal, Happening, Origin, Outcome,
-    PauseReason, Refusal, Spec, Status, Step, Timestamp, Work,
+    Alert, AlertKind, Attempt, Command, Depth, Effect, Entry, Event, Failure, Goal, Happening, Origin,
+    Outcome, PauseReason, Refusal, Spec, Status, Step, Timestamp, Work,
 };
 
 /// A place in a goal's cycle.
@@ -92,7 +92,12 @@ impl Goal {
 
     /// Carries out a command, and returns the entries for the history. It starts no work, so any
     /// process may do this; whoever holds the goal then sends [`Event::Tick`].
-    pub fn command(&mut self, origin: Origin, command: Command, now: Timestamp) -> Result<Vec<Entry>, Refusal> {
+    pub fn command(
+        &mut self,
+        origin: Origin,
+        command: Command,
+        now: Timestamp,
+    ) -> Result<Vec<Entry>, Refusal> {
         if self.status.is_terminal() {
             return Err(Refusal::Terminal(self.status));
         }
@@ -146,20 +151,28 @@ impl Machine<'_> {
                 self.log(Happening::Verdict { verdict, quote_observed });
             }
             _ if is_outdated => {}
-            (_, Outcome::Stopped) => self.stop(Status::Paused(PauseReason::Interrupted), "a check was cancelled"),
+            (_, Outcome::Stopped) => {
+                self.stop(Status::Paused(PauseReason::Interrupted), "a check was cancelled")
+            }
             (_, Outcome::Failed(failure)) => self.check_failed(running, failure),
             (Stage::Draft, Outcome::Drafted(answer)) => self.drafted(running, &answer),
             (Stage::OpeningGates | Stage::Gates, Outcome::Gates(results)) => self.gates_ran(stage, results),
             (Stage::Probe, Outcome::Gates(results)) => self.probed_commands(results),
             (Stage::Probe, Outcome::Process(identity)) => self.probed_process(identity),
-            (Stage::Baseline | Stage::Adopt, Outcome::Inspected(inspection)) => self.opened(stage, inspection),
+            (Stage::Baseline | Stage::Adopt, Outcome::Inspected(inspection)) => {
+                self.opened(stage, inspection)
+            }
             (Stage::Guard | Stage::Survey | Stage::Seal, Outcome::Inspected(inspection)) => {
                 self.record_look(inspection);
                 self.decide(stage);
             }
-            (Stage::Judge, Outcome::Judged { verdict, quote_observed }) => self.judged(verdict, quote_observed),
+            (Stage::Judge, Outcome::Judged { verdict, quote_observed }) => {
+                self.judged(verdict, quote_observed)
+            }
             (Stage::Hook, Outcome::Hook { result, stderr }) => self.hook_ran(&result, &stderr),
-            _ => self.check_failed(running, Failure::other("the host answered with the wrong kind of outcome")),
+            _ => {
+                self.check_failed(running, Failure::other("the host answered with the wrong kind of outcome"))
+            }
         }
     }
 
@@ -206,11 +219,16 @@ impl Machine<'_> {
     fn finish(mut self) -> Step {
         let goal = &*self.goal;
         let idle = goal.running.is_none();
-        let wait = goal.waiting.as_ref().filter(|_| idle).map(|waiting| waiting.next_probe.unwrap_or(waiting.until));
+        let wait =
+            goal.waiting.as_ref().filter(|_| idle).map(|waiting| waiting.next_probe.unwrap_or(waiting.until));
         let slot = goal.slots.next.filter(|_| idle && goal.stage == Stage::Rest && wait.is_none());
         let active = goal.status == Status::Active;
         let stoppable = goal.running.as_ref().is_some_and(|work| work.stage == Stage::Turn && !work.stopping);
-        let deadlines = [wait.filter(|_| active), slot.filter(|_| active), self.time_is_up_at().filter(|_| active || stoppable)];
+        let deadlines = [
+            wait.filter(|_| active),
+            slot.filter(|_| active),
+            self.time_is_up_at().filter(|_| active || stoppable),
+        ];
         self.step.deadline = deadlines.into_iter().flatten().min();
         self.step
     }

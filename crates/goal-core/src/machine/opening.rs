@@ -37,7 +37,9 @@ impl Machine<'_> {
         spec.objective = format!("{}\n{}", spec.objective.trim_end(), contract.to_string().trim_end());
         spec.draft = false;
         let problem = match spec.validate() {
-            _ if contract.is_empty() => format!("the draft holds no contract: {}", crate::text::one_line(answer, 200)),
+            _ if contract.is_empty() => {
+                format!("the draft holds no contract: {}", crate::text::one_line(answer, 200))
+            }
             Err(error) => format!("with the drafted contract, {error}"),
             Ok(()) => {
                 self.goal.spec = spec;

@@ -7,8 +7,8 @@ use crate::findings::gates_fingerprint;
 use crate::prompt::Missing;
 use crate::text::inline_code;
 use crate::{
-    BlockReason, Completion, Decision, Depth, GateResult, Happening, HookAnswer, PauseReason, Proof, Status, Verdict,
-    Wait, WaitCause, Work, hook,
+    BlockReason, Completion, Decision, Depth, GateResult, Happening, HookAnswer, PauseReason, Proof, Status,
+    Verdict, Wait, WaitCause, Work, hook,
 };
 
 const MOST_HOOK_BLOCKS: u32 = 8;
@@ -51,7 +51,10 @@ impl Machine<'_> {
         if checks.gates.is_empty() {
             self.goal.stage = otherwise;
         } else {
-            self.start(self.goal.stage, Work::Gates { commands: checks.gates.clone(), timeout: checks.gate_timeout });
+            self.start(
+                self.goal.stage,
+                Work::Gates { commands: checks.gates.clone(), timeout: checks.gate_timeout },
+            );
         }
     }
 
@@ -75,7 +78,8 @@ impl Machine<'_> {
 
     /// A gate with no result has not passed.
     pub(super) fn gates_pass(&self) -> bool {
-        let passed = |command: &String| self.goal.gates.iter().any(|gate| gate.command == *command && gate.passed());
+        let passed =
+            |command: &String| self.goal.gates.iter().any(|gate| gate.command == *command && gate.passed());
         self.goal.spec.checks.gates.iter().all(passed)
     }
 
@@ -84,8 +88,10 @@ impl Machine<'_> {
         let (goal, stage) = (&*self.goal, self.goal.stage);
         let round = &goal.round;
         let may_complete = round.claims_complete || goal.spec.checks.judge.is_some();
-        let may_be_stuck =
-            !self.gates_pass() || !round.did_something_new || !round.denials.is_empty() || round.wait.is_some();
+        let may_be_stuck = !self.gates_pass()
+            || !round.did_something_new
+            || !round.denials.is_empty()
+            || round.wait.is_some();
         let needs_all = (may_complete || may_be_stuck) && !goal.guard.has_seen_all();
         let needs_protected = !goal.guard.has_seen_protected() && !goal.spec.checks.protection().is_empty();
         match goal.guard.has_baseline {
@@ -115,7 +121,9 @@ impl Machine<'_> {
             return self.block(BlockReason::ProtectedChanged, format!("not put back: {}", listed(&changed)));
         }
         if !changed.is_empty() {
-            self.log(Happening::Notice { message: format!("protected files were changed: {}", listed(&changed)) });
+            self.log(Happening::Notice {
+                message: format!("protected files were changed: {}", listed(&changed)),
+            });
             return self.another_turn(None);
         }
         match stage {
@@ -140,7 +148,8 @@ impl Machine<'_> {
         self.goal.streaks.reached_model();
         self.goal.verdict = Some((verdict.clone(), quote_observed));
         self.log(Happening::Verdict { verdict: verdict.clone(), quote_observed });
-        let reason = if verdict.reason.is_empty() { "The judge gave no reason.".into() } else { verdict.reason };
+        let reason =
+            if verdict.reason.is_empty() { "The judge gave no reason.".into() } else { verdict.reason };
         match verdict.verdict {
             Decision::Met => self.go_on_if_proved(),
             Decision::NotMet => self.another_turn(Some(Missing::Judge(reason))),
@@ -164,7 +173,8 @@ impl Machine<'_> {
         let (goal, checks) = (&*self.goal, &self.goal.spec.checks);
         let altered = goal.workspace.as_ref().map(|workspace| workspace.altered_checks()).unwrap_or_default();
         let mended = goal.gates.iter().find(|gate| gate.passed() && goal.failed_at_first(gate));
-        let quote = goal.verdict().filter(|(_, observed)| *observed).and_then(|(verdict, _)| verdict.quote.as_ref());
+        let quote =
+            goal.verdict().filter(|(_, observed)| *observed).and_then(|(verdict, _)| verdict.quote.as_ref());
         match (mended, quote.filter(|_| checks.judge.is_some())) {
             (Some(gate), _) if altered.is_empty() => {
                 Ok((Proof::Gates, format!("{} went from failing to passing", inline_code(&gate.command))))
@@ -173,7 +183,9 @@ impl Machine<'_> {
             _ if checks.accept_claim => Ok((Proof::Claim, "the claim was accepted without proof".into())),
             _ if checks.judge.is_some() => Err(Missing::Proof),
             _ if checks.gates.is_empty() => Ok((Proof::Claim, "the agent says so, and no check ran".into())),
-            _ if altered.is_empty() => Ok((Proof::Claim, "the agent says so; the gates passed from the start".into())),
+            _ if altered.is_empty() => {
+                Ok((Proof::Claim, "the agent says so; the gates passed from the start".into()))
+            }
             _ => Err(Missing::Tests(altered)),
         }
     }
@@ -194,7 +206,9 @@ impl Machine<'_> {
 
     fn unproved(&mut self, missing: Missing) {
         let detail = match &missing {
-            Missing::Tests(paths) => format!("the gates pass, but over changed tests or recipes: {}", listed(paths)),
+            Missing::Tests(paths) => {
+                format!("the gates pass, but over changed tests or recipes: {}", listed(paths))
+            }
             _ if std::mem::replace(&mut self.goal.streaks.asked_for_proof, true) => {
                 "the judge twice found the goal met, but nothing that was observed shows it".to_owned()
             }
@@ -209,7 +223,10 @@ impl Machine<'_> {
         match checks.stop_hook.clone() {
             None => self.goal.stage = Stage::Seal,
             Some(command) => {
-                self.start(Stage::Hook, Work::StopHook { command, input: hook::input(self.goal), timeout: checks.gate_timeout });
+                self.start(
+                    Stage::Hook,
+                    Work::StopHook { command, input: hook::input(self.goal), timeout: checks.gate_timeout },
+                );
             }
         }
     }
@@ -228,7 +245,8 @@ impl Machine<'_> {
                     return self.another_turn(Some(Missing::Hook(reason)));
                 }
                 self.goal.missing = Some(Missing::Hook(reason.clone()));
-                let detail = format!("the stop hook refused {MOST_HOOK_BLOCKS} times in a row; last: {reason}");
+                let detail =
+                    format!("the stop hook refused {MOST_HOOK_BLOCKS} times in a row; last: {reason}");
                 self.block(BlockReason::HookLimit, detail);
             }
         }

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::Machine;
+use crate::BlockReason;
 use crate::findings::gates_fingerprint;
 use crate::permission::Denial;
 use crate::prompt::Missing;
 use crate::text::{count, inline_code, one_line};
-use crate::BlockReason;
 
 const MOST_REPEATED_TURNS: u32 = 3;
 const MOST_STUCK_TURNS: u32 = 5;
@@ -55,8 +55,8 @@ impl Stall {
     pub(super) fn take_activity(&mut self, mut activity: Vec<u64>) -> bool {
         activity.sort_unstable();
         activity.dedup();
-        let is_new_turn =
-            activity.len() < 10 || self.busy_turns.insert(activity.iter().copied().fold(0, u64::wrapping_add));
+        let is_new_turn = activity.len() < 10
+            || self.busy_turns.insert(activity.iter().copied().fold(0, u64::wrapping_add));
         let new_actions = activity.into_iter().filter(|action| self.actions.insert(*action)).count();
         is_new_turn && new_actions > 0
     }
@@ -82,7 +82,8 @@ impl Stall {
 impl Machine<'_> {
     /// Takes stock of a turn that did not end the goal, and blocks the goal if more would be wasted.
     pub(super) fn stop_if_stuck(&mut self) {
-        let is_refused = !self.gates_pass() || matches!(self.goal.missing, Some(Missing::Judge(_) | Missing::Proof));
+        let is_refused =
+            !self.gates_pass() || matches!(self.goal.missing, Some(Missing::Judge(_) | Missing::Proof));
         let goal = &mut *self.goal;
         let (stall, round) = (&mut goal.stall, &goal.round);
         let new_results = !goal.gates.is_empty() && stall.gate_results.insert(gates_fingerprint(&goal.gates));
@@ -92,14 +93,18 @@ impl Machine<'_> {
         if new_state && round.state_after.is_some() {
             stall.denials.clear();
         } else if let Some(Denial { what, remedy }) = stall.count_denials(&round.denials) {
-            let detail = format!("{what} was refused {MOST_DENIALS} times with nothing changed; {remedy} allows it");
+            let detail =
+                format!("{what} was refused {MOST_DENIALS} times with nothing changed; {remedy} allows it");
             return self.block(BlockReason::Permission, detail);
         }
 
         let is_stuck = !new_state && !new_results;
         stall.stuck_turns = if is_stuck { stall.stuck_turns + 1 } else { 0 };
-        stall.repeated_turns = if is_stuck && !round.did_something_new { stall.repeated_turns + 1 } else { 0 };
-        if stall.repeated_turns >= MOST_REPEATED_TURNS || (stall.stuck_turns >= MOST_STUCK_TURNS && is_refused) {
+        stall.repeated_turns =
+            if is_stuck && !round.did_something_new { stall.repeated_turns + 1 } else { 0 };
+        if stall.repeated_turns >= MOST_REPEATED_TURNS
+            || (stall.stuck_turns >= MOST_STUCK_TURNS && is_refused)
+        {
             let detail = format!(
                 "{} in a row changed nothing\nthe agent says: {}\n{}",
                 count(stall.stuck_turns, "turn"),
@@ -114,7 +119,8 @@ impl Machine<'_> {
         if let Some(gate) = self.goal.gates.iter().find(|gate| !gate.passed()) {
             let output = gate.output.trim_end();
             let end = &output[output.ceil_char_boundary(output.len().saturating_sub(400))..];
-            let said = format!("the gate {} {}: {}", inline_code(&gate.command), gate.ending, one_line(end, 400));
+            let said =
+                format!("the gate {} {}: {}", inline_code(&gate.command), gate.ending, one_line(end, 400));
             return said.trim_end_matches([':', ' ']).to_owned();
         }
         match &self.goal.missing {

@@ -6,8 +6,8 @@ use super::{Machine, Running, Stage};
 use crate::permission::Denial;
 use crate::time::{format_duration, format_time};
 use crate::{
-    Failure, FailureClass, Happening, Marker, Outcome, PauseReason, Status, TurnReport, Usage, Wait, Work, prompt,
-    text,
+    Failure, FailureClass, Happening, Marker, Outcome, PauseReason, Status, TurnReport, Usage, Wait, Work,
+    prompt, text,
 };
 
 /// Enough of a reply for the judge and the stop hook; the history keeps it whole.
@@ -47,7 +47,12 @@ impl Machine<'_> {
         let state_before = goal.workspace.as_ref().map(|workspace| workspace.state);
         goal.round = Round { wording: goal.spec.wording(), state_before, ..Round::default() };
         let (turn, timeout) = (goal.turns, goal.spec.limits.turn_timeout);
-        let work = Work::Turn { number: turn, prompt: prompt::turn(goal), conversation: goal.conversation.clone(), timeout };
+        let work = Work::Turn {
+            number: turn,
+            prompt: prompt::turn(goal),
+            conversation: goal.conversation.clone(),
+            timeout,
+        };
         self.log(Happening::TurnStarted { turn });
         self.start(Stage::Turn, work);
     }
@@ -68,7 +73,9 @@ impl Machine<'_> {
                     self.goal.stage = Stage::Rest;
                 }
             }
-            _ => self.turn_failed(running, Failure::other("the host answered with the wrong kind of outcome")),
+            _ => {
+                self.turn_failed(running, Failure::other("the host answered with the wrong kind of outcome"))
+            }
         }
     }
 
@@ -96,7 +103,9 @@ impl Machine<'_> {
         match Marker::find(&reply, scheduled) {
             None => {}
             Some(Marker::Complete) => self.goal.round.claims_complete = true,
-            Some(Marker::Blocked(reason)) => self.goal.round.blocked = Some(text::ends(&reason, 4000).into_owned()),
+            Some(Marker::Blocked(reason)) => {
+                self.goal.round.blocked = Some(text::ends(&reason, 4000).into_owned())
+            }
             Some(Marker::Wait(wait)) => match wait.and_then(|wait| self.check_wait(&wait).map(|()| wait)) {
                 Ok(wait) => self.goal.round.wait = Some(wait),
                 Err(error) => self.note(format!("The wait was not carried out: {error}.")),

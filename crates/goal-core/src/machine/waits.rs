@@ -40,15 +40,23 @@ impl Machine<'_> {
         self.begin_waiting(Wait::Until(until), cause, until, None);
     }
 
-    fn begin_waiting(&mut self, wait: Wait, cause: WaitCause, until: Timestamp, next_probe: Option<Timestamp>) {
-        let persons_wait = self.goal.waiting.as_ref().is_some_and(|waiting| waiting.cause == WaitCause::Person);
+    fn begin_waiting(
+        &mut self,
+        wait: Wait,
+        cause: WaitCause,
+        until: Timestamp,
+        next_probe: Option<Timestamp>,
+    ) {
+        let persons_wait =
+            self.goal.waiting.as_ref().is_some_and(|waiting| waiting.cause == WaitCause::Person);
         if self.goal.status.is_terminal() || (persons_wait && cause != WaitCause::Person) {
             return;
         }
         if self.goal.running.as_ref().is_some_and(|work| work.stage == Stage::Probe) {
             self.stop_work();
         }
-        let waiting = Waiting { wait, cause, since: self.now, until, next_probe, probes: 0, first_seen: None };
+        let waiting =
+            Waiting { wait, cause, since: self.now, until, next_probe, probes: 0, first_seen: None };
         self.goal.guard.time_passes();
         self.goal.waiting = Some(waiting.clone());
         self.log(Happening::Waiting { waiting });
@@ -116,7 +124,9 @@ impl Machine<'_> {
         match waiting.wait {
             Wait::Gates if all_pass || *waiting.first_seen.get_or_insert(found) != found => {
                 self.record_gates(results);
-                self.end_wait(if all_pass { "The checks now pass." } else { "The checks' results changed." }.into());
+                self.end_wait(
+                    if all_pass { "The checks now pass." } else { "The checks' results changed." }.into(),
+                );
             }
             Wait::Command(_) if all_pass => self.end_wait("The wait is over.".into()),
             _ => self.probe_again(0),
@@ -129,7 +139,8 @@ impl Machine<'_> {
 
     fn probe_within(&mut self, first: Duration, longest: Duration) {
         if let Some(waiting) = &mut self.goal.waiting {
-            waiting.next_probe = Some(after(self.now, back_off(first, longest, waiting.probes)).min(waiting.until));
+            waiting.next_probe =
+                Some(after(self.now, back_off(first, longest, waiting.probes)).min(waiting.until));
             waiting.probes = waiting.probes.saturating_add(1);
         }
     }

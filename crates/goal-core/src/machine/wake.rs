@@ -81,7 +81,8 @@ impl Machine<'_> {
             return self.fail_wake(&format!("the gate {} {}", inline_code(&gate.command), gate.ending));
         }
         let (reply, wait) = (round.reply.clone(), round.wait.clone());
-        let ends = round.claims_complete && matches!(self.goal.spec.pace, Pace::Scheduled { standing: false, .. });
+        let ends =
+            round.claims_complete && matches!(self.goal.spec.pace, Pace::Scheduled { standing: false, .. });
         self.goal.streaks.failures = 0;
         self.goal.stage = Stage::Rest;
         if ends && self.gates_pass() {
@@ -104,7 +105,10 @@ impl Machine<'_> {
     /// An agent's `complete` is a marker for the wake that is running.
     pub(super) fn claim_for_wake(&mut self) -> Result<(), Refusal> {
         if self.goal.running.as_ref().is_none_or(|work| work.stage != Stage::Turn) {
-            return Err(Refusal::Forbidden { origin: Origin::Agent, action: "complete a goal outside its wake" });
+            return Err(Refusal::Forbidden {
+                origin: Origin::Agent,
+                action: "complete a goal outside its wake",
+            });
         }
         self.goal.round.claims_complete = true;
         Ok(())

@@ -37,7 +37,8 @@ fn a_late_verdict_does_not_revive_a_cancelled_goal() {
 
 #[test]
 fn a_verdict_on_an_earlier_objective_is_asked_for_again() {
-    let mut sim = Sim::new(judged(Spec::new("x")), busy).judge(|_| rules(Decision::Impossible, "not that", false));
+    let mut sim =
+        Sim::new(judged(Spec::new("x")), busy).judge(|_| rules(Decision::Impossible, "not that", false));
     sim.run_to(Phase::Judge);
     sim.edit(Origin::Owner, |spec| spec.subgoals.push("and y".into())).unwrap();
     sim.answer(rules(Decision::Met, "x is there", true));
@@ -99,7 +100,10 @@ fn only_the_owner_can_loosen_a_goal_or_get_a_command_run() {
         assert!(is_forbidden(sim.command(origin, Command::Wait(Wait::Command("sh".into())))));
         assert_eq!(sim.edit(origin, |spec| spec.pace = every("1h").pace), Ok(()));
         assert_eq!(sim.edit(origin, |spec| spec.limits.turns = Some(2)), Ok(()));
-        assert_eq!(is_forbidden(sim.edit(origin, |spec| spec.objective = "other".into())), origin == Origin::Agent);
+        assert_eq!(
+            is_forbidden(sim.edit(origin, |spec| spec.objective = "other".into())),
+            origin == Origin::Agent
+        );
     }
 }
 

@@ -70,7 +70,8 @@ fn resuming_an_unproved_goal_asks_for_the_tests_back() {
 
 #[test]
 fn a_met_with_an_observed_quote_is_proof() {
-    let mut sim = Sim::new(judged(Spec::new("write out.md")), busy).judge(|_| rules(Decision::Met, "ok", true));
+    let mut sim =
+        Sim::new(judged(Spec::new("write out.md")), busy).judge(|_| rules(Decision::Met, "ok", true));
     assert_eq!((sim.run(), sim.goal.turns()), (met(Proof::Judge), 1));
 }
 
@@ -84,7 +85,8 @@ fn a_met_with_no_proof_is_questioned_once_and_then_blocks() {
 
 #[test]
 fn impossible_is_not_done() {
-    let mut sim = Sim::new(judged(Spec::new("x")), |_| says(DONE)).judge(|_| rules(Decision::Impossible, "no API", true));
+    let mut sim = Sim::new(judged(Spec::new("x")), |_| says(DONE))
+        .judge(|_| rules(Decision::Impossible, "no API", true));
     assert_eq!((sim.run(), sim.goal.detail()), (Status::Blocked(BlockReason::Impossible), "no API"));
 }
 
@@ -96,7 +98,9 @@ fn the_judges_objection_is_the_next_instruction_even_after_a_failed_turn() {
         _ => rules(Decision::Met, "ok", true),
     });
     sim.run();
-    assert!(sim.prompt(2).contains("The README is missing.") && sim.prompt(3).contains("The README is missing."));
+    assert!(
+        sim.prompt(2).contains("The README is missing.") && sim.prompt(3).contains("The README is missing.")
+    );
 }
 
 #[test]
@@ -105,7 +109,10 @@ fn a_blocked_marker_blocks_before_any_check() {
         world.write("fixed", "");
         says("GOAL_COMPLETE\n<goal-blocked>I need the password</goal-blocked>")
     });
-    assert_eq!((sim.run(), sim.goal.detail()), (Status::Blocked(BlockReason::AgentBlocked), "I need the password"));
+    assert_eq!(
+        (sim.run(), sim.goal.detail()),
+        (Status::Blocked(BlockReason::AgentBlocked), "I need the password")
+    );
 }
 
 #[test]

@@ -82,13 +82,16 @@ fn other_failures_retry_after_one_and_two_seconds_and_never_reach_the_judge() {
 
 #[test]
 fn a_success_resets_the_count() {
-    let agent = |world: &mut World| if world.turns % 3 == 0 { busy(world) } else { fails(FailureClass::Other) };
+    let agent =
+        |world: &mut World| if world.turns % 3 == 0 { busy(world) } else { fails(FailureClass::Other) };
     assert_eq!(Sim::new(Spec::new("x"), agent).run(), Status::Paused(PauseReason::TurnLimit));
 }
 
 #[test]
 fn a_lost_conversation_starts_afresh_with_recent_progress_and_a_second_is_a_failure() {
-    let agent = |world: &mut World| if world.turns == 1 { says("parser half done") } else { fails(FailureClass::LostConversation) };
+    let agent = |world: &mut World| {
+        if world.turns == 1 { says("parser half done") } else { fails(FailureClass::LostConversation) }
+    };
     let mut sim = Sim::new(Spec::new("x"), agent);
     sim.run_to(Phase::Turn);
     sim.send(Event::Conversation(Conversation { id: "c1".into(), ..Conversation::default() }));
@@ -125,8 +128,9 @@ fn a_judge_that_stumbles_is_asked_again_within_seconds_with_no_new_turn() {
 
 #[test]
 fn a_judge_that_keeps_failing_pauses_with_the_real_error_and_a_resume_starts_by_judging() {
-    let mut sim = Sim::new(judged(Spec::new("x")), busy)
-        .judge(|world| if world.verdicts <= 3 { fails(FailureClass::Other) } else { rules(Decision::Met, "ok", true) });
+    let mut sim = Sim::new(judged(Spec::new("x")), busy).judge(|world| {
+        if world.verdicts <= 3 { fails(FailureClass::Other) } else { rules(Decision::Met, "ok", true) }
+    });
     assert_eq!((sim.run(), sim.world.verdicts), (Status::Paused(PauseReason::JudgeFailed), 3));
     assert!(sim.goal.detail().contains("the provider's own words"));
     assert_eq!((sim.resume(), sim.goal.turns()), (met(Proof::Judge), 1));

@@ -41,7 +41,8 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         fails(FailureClass::LostConversation),
         fails(FailureClass::Other),
     ];
-    let commands = vec![Command::Pause, Command::Resume, Command::Resume, Command::Wake, Command::Wait(Wait::Gates)];
+    let commands =
+        vec![Command::Pause, Command::Resume, Command::Resume, Command::Wake, Command::Wait(Wait::Gates)];
     let origin = || select(vec![Origin::Owner, Origin::Remote, Origin::Agent]);
     let one = prop_oneof![
         120 => Just(Move::Step),

@@ -20,10 +20,11 @@ fn a_finite_default_stops_an_agent_that_never_finishes_and_a_resume_gives_a_fres
 
 #[test]
 fn success_on_the_last_allowed_turn_is_success() {
-    let mut sim = Sim::new(limited(gated(), |limits| (limits.turns, limits.tokens) = (Some(1), Some(5))), |world| {
-        world.spends.push(tokens(9));
-        mends_on(1)(world)
-    });
+    let mut sim =
+        Sim::new(limited(gated(), |limits| (limits.turns, limits.tokens) = (Some(1), Some(5))), |world| {
+            world.spends.push(tokens(9));
+            mends_on(1)(world)
+        });
     assert_eq!(sim.run(), met(Proof::Gates));
 }
 
@@ -48,10 +49,11 @@ fn the_judge_counts_and_is_not_asked_past_a_limit() {
         world.spends.push(tokens(30));
         busy(world)
     };
-    let mut sim = Sim::new(limited(judged(Spec::new("x")), |limits| limits.tokens = Some(100)), agent).judge(|world| {
-        world.spends.push(tokens(50));
-        rules(Decision::NotMet, "no", false)
-    });
+    let mut sim =
+        Sim::new(limited(judged(Spec::new("x")), |limits| limits.tokens = Some(100)), agent).judge(|world| {
+            world.spends.push(tokens(50));
+            rules(Decision::NotMet, "no", false)
+        });
     assert_eq!(sim.run(), Status::Paused(PauseReason::TokenLimit));
     assert_eq!((sim.goal.turns(), sim.world.verdicts, sim.goal.usage().tokens()), (2, 1, Some(110)));
 }
@@ -94,7 +96,8 @@ fn a_goal_is_no_bigger_after_1000_turns_than_after_200() {
 
 #[test]
 fn a_bad_spec_is_refused() {
-    let blank_gate = Spec { checks: Checks { gates: vec![" ".into()], ..Checks::default() }, ..Spec::new("x") };
+    let blank_gate =
+        Spec { checks: Checks { gates: vec![" ".into()], ..Checks::default() }, ..Spec::new("x") };
     assert_eq!(blank_gate.validate(), Err(SpecError::Blank("a gate")));
     assert_eq!(Spec::new(" \u{feff}\n").validate(), Err(SpecError::EmptyObjective));
     assert_eq!(Spec::new("x".repeat(65_536)).validate(), Ok(()));

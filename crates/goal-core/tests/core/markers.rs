@@ -66,7 +66,9 @@ fn markers_that_do_not() {
 #[test]
 fn blocked_outranks_a_wait_which_outranks_complete() {
     let blocked = Some(Marker::Blocked("no `key`\nat all".into()));
-    for reply in ["{}\n<goal-complete />", "{}\nGOAL_COMPLETE", "<goal-complete /> {}", "{}\n<goal-wait for='1m'/>"] {
+    for reply in
+        ["{}\n<goal-complete />", "{}\nGOAL_COMPLETE", "<goal-complete /> {}", "{}\n<goal-wait for='1m'/>"]
+    {
         let reply = reply.replace("{}", "<goal-blocked>no `key`\nat all</goal-blocked>");
         assert_eq!(Marker::find(&reply, false), blocked, "{reply}");
     }
@@ -91,9 +93,30 @@ fn cutting_a_huge_reply_neither_makes_nor_loses_a_marker() {
 
 fn markdown() -> impl Strategy<Value = String> {
     let pieces = vec![
-        "GOAL_COMPLETE", "<goal-complete />", "<goal-blocked>", "</goal-blocked>", "<goal-wait for=\"1m\" />", "目标已完成",
-        "```", "````", "`", "~~~", "\n", "\n", "\n\n", "\r", "> ", "- ", "    ", "Done. ", "\x1b]", "\x1b[0m", "\x07", "<!--",
-        "{goal}", "verify: ",
+        "GOAL_COMPLETE",
+        "<goal-complete />",
+        "<goal-blocked>",
+        "</goal-blocked>",
+        "<goal-wait for=\"1m\" />",
+        "目标已完成",
+        "```",
+        "````",
+        "`",
+        "~~~",
+        "\n",
+        "\n",
+        "\n\n",
+        "\r",
+        "> ",
+        "- ",
+        "    ",
+        "Done. ",
+        "\x1b]",
+        "\x1b[0m",
+        "\x07",
+        "<!--",
+        "{goal}",
+        "verify: ",
     ];
     prop::collection::vec(select(pieces), 0..16).prop_map(|pieces| pieces.concat())
 }

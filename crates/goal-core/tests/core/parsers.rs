@@ -45,14 +45,22 @@ fn hook_answers() {
         (0, "{}", Some(HookAnswer::Allow)),
         (0, r#"{"decision": "approve"}"#, Some(HookAnswer::Allow)),
         (0, r#"{"continue": false, "decision": "block"}"#, Some(HookAnswer::Allow)),
-        (0, "\u{feff}checking\r\n{\r\n \"decision\": \"block\", \"reason\": \"more\"\r\n}\r\n", block("more")),
+        (
+            0,
+            "\u{feff}checking\r\n{\r\n \"decision\": \"block\", \"reason\": \"more\"\r\n}\r\n",
+            block("more"),
+        ),
         (2, "ignored", block("from stderr")),
         (0, r#"{"decision": "blok"}"#, None),
         (0, r#"{"decision": "block", "#, None),
         (1, "", None),
     ] {
         let answer = HookAnswer::read(&GateResult::exited("hook", code, stdout), "from stderr\n");
-        assert_eq!(Some(answer).filter(|answer| !matches!(answer, HookAnswer::Broken(_))), expected, "{stdout}");
+        assert_eq!(
+            Some(answer).filter(|answer| !matches!(answer, HookAnswer::Broken(_))),
+            expected,
+            "{stdout}"
+        );
     }
 }
 

@@ -7,11 +7,16 @@ use proptest::sample::select;
 
 fn allows(mode: PermissionMode, rules: &str, tool: &ToolUse) -> bool {
     let gates = ["cargo test".into(), "rm -rf out && make > log".into()];
-    Policy { mode, rules: &Rule::parse_list(rules).unwrap(), gates: &gates, folder: Path::new("/project") }.allows(tool)
+    Policy { mode, rules: &Rule::parse_list(rules).unwrap(), gates: &gates, folder: Path::new("/project") }
+        .allows(tool)
 }
 
 fn may_run(command: &str) -> bool {
-    allows(PermissionMode::AcceptEdits, "Bash(npm test:*), Bash(git log *) Bash(ls)", &ToolUse::command(command))
+    allows(
+        PermissionMode::AcceptEdits,
+        "Bash(npm test:*), Bash(git log *) Bash(ls)",
+        &ToolUse::command(command),
+    )
 }
 
 fn tool(kind: ToolKind, name: &str, input: &str) -> ToolUse {
@@ -65,7 +70,8 @@ fn the_modes() {
         (tool(ToolKind::Edit, "Write", ".git/hooks/pre-commit"), BypassPermissions),
         (tool(ToolKind::Fetch, "fetch", "https://example.com"), BypassPermissions),
     ] {
-        let first = [Default, AcceptEdits, BypassPermissions].into_iter().find(|mode| allows(*mode, "", &tool));
+        let first =
+            [Default, AcceptEdits, BypassPermissions].into_iter().find(|mode| allows(*mode, "", &tool));
         assert_eq!(first, Some(least), "{tool}");
     }
     assert_eq!(" accept-edits".parse(), Ok(AcceptEdits));
@@ -80,7 +86,11 @@ fn rules_name_tools_the_same_way_for_every_agent() {
         ("mcp__db", tool(ToolKind::Other, "mcp__db__query", ""), true),
         ("mcp__db", tool(ToolKind::Other, "mcp__dbadmin__drop", ""), false),
         ("WebFetch(domain:example.com)", tool(ToolKind::Fetch, "fetch", "https://example.com:8/a"), true),
-        ("WebFetch(domain:example.com)", tool(ToolKind::Fetch, "fetch", "https://example.com@example.org/"), false),
+        (
+            "WebFetch(domain:example.com)",
+            tool(ToolKind::Fetch, "fetch", "https://example.com@example.org/"),
+            false,
+        ),
     ] {
         assert_eq!(allows(PermissionMode::Default, rules, &tool), expected, "{rules} on {tool}");
     }

@@ -99,6 +99,10 @@ fn the_scripts_that_checks_run_are_protected() {
         ("cargo test tests/a.rs", &[]),
     ] {
         let checks = Checks { gates: vec![gate.into()], ..Checks::default() };
-        assert_eq!(checks.protection().scripts, Vec::from_iter(scripts.iter().map(std::path::Path::new)), "{gate}");
+        assert_eq!(
+            checks.protection().scripts,
+            Vec::from_iter(scripts.iter().map(std::path::Path::new)),
+            "{gate}"
+        );
     }
 }

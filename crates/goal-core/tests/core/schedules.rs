@@ -8,7 +8,10 @@ use crate::sim::at;
 #[test]
 fn spellings() {
     for (expected, spellings) in [
-        ("every 5m", &["5m", "5M", " every  5 Minutes ", "每5分钟", "每 5 分钟", "5分钟", "５ｍ", "300s"][..]),
+        (
+            "every 5m",
+            &["5m", "5M", " every  5 Minutes ", "每5分钟", "每 5 分钟", "5分钟", "５ｍ", "300s"][..],
+        ),
         ("every 1h30m", &["1h30m", "1.5h", "1H 30Min", "90min"]),
         ("every 1h", &["hourly", "每小时", "every hour", "每1个小时"]),
         ("every 1d", &["daily", "1d", "每天", "every day"]),
@@ -19,7 +22,11 @@ fn spellings() {
         ("mon,tue,wed,thu,fri 09:00", &["weekdays 09:00", "mon-fri 9:00", "every weekday at 9am"]),
     ] {
         for spelling in spellings {
-            assert_eq!(Schedule::parse(spelling, Tz::UTC).map(|s| s.to_string()).as_deref(), Ok(expected), "{spelling}");
+            assert_eq!(
+                Schedule::parse(spelling, Tz::UTC).map(|s| s.to_string()).as_deref(),
+                Ok(expected),
+                "{spelling}"
+            );
         }
     }
 }
@@ -57,7 +64,12 @@ fn clock_changes() {
 }
 
 fn zones() -> impl Strategy<Value = Tz> {
-    select(vec![Tz::America__New_York, Tz::Australia__Lord_Howe, Tz::Pacific__Kiritimati, Tz::America__Havana])
+    select(vec![
+        Tz::America__New_York,
+        Tz::Australia__Lord_Howe,
+        Tz::Pacific__Kiritimati,
+        Tz::America__Havana,
+    ])
 }
 
 proptest! {

@@ -25,7 +25,12 @@ pub fn fails(class: FailureClass) -> Outcome {
 }
 
 pub fn rules(decision: Decision, reason: &str, quote_observed: bool) -> Outcome {
-    let verdict = Verdict { verdict: decision, reason: reason.into(), quote: Some("3 passed".into()), wait_seconds: None };
+    let verdict = Verdict {
+        verdict: decision,
+        reason: reason.into(),
+        quote: Some("3 passed".into()),
+        wait_seconds: None,
+    };
     Outcome::Judged { verdict, quote_observed }
 }
 
@@ -233,12 +238,17 @@ impl Sim {
             }
             Work::Gates { commands, .. } => {
                 let (code, output) = (self.gate)(world);
-                Outcome::Gates(commands.iter().map(|command| GateResult::exited(command, code, &output)).collect())
+                Outcome::Gates(
+                    commands.iter().map(|command| GateResult::exited(command, code, &output)).collect(),
+                )
             }
             Work::StopHook { command, .. } => {
                 world.hooks += 1;
                 let (code, output) = (self.hook)(world);
-                Outcome::Hook { result: GateResult::exited(command, code, output), stderr: "see the log".into() }
+                Outcome::Hook {
+                    result: GateResult::exited(command, code, output),
+                    stderr: "see the log".into(),
+                }
             }
             Work::FindProcess(_) => Outcome::Process((self.process)(world)),
             Work::Inspect { depth, protection } => Outcome::Inspected(self.inspect(*depth, protection)),

@@ -24,7 +24,8 @@ fn an_agent_that_only_says_it_is_waiting_is_stopped_whatever_the_cap() {
 
 #[test]
 fn an_agent_that_can_neither_work_nor_signal_is_stopped_without_its_help() {
-    let mut sim = Sim::new(uncapped(Spec::new("x")), |world| uses_tools(&format!("try {}", world.turns), [], &[]));
+    let mut sim =
+        Sim::new(uncapped(Spec::new("x")), |world| uses_tools(&format!("try {}", world.turns), [], &[]));
     assert_eq!((sim.run(), sim.goal.turns()), (STALLED, 3));
 }
 
@@ -67,7 +68,8 @@ fn changing_files_or_falling_failures_are_left_alone() {
         says("same")
     });
     assert_eq!((edits.run(), edits.goal.turns()), (OUT_OF_TURNS, 20));
-    let mut falls = Sim::new(gated(), |_| says("same")).gate(|world| (1, format!("{} failed", 99 - 3 * world.turns)));
+    let mut falls =
+        Sim::new(gated(), |_| says("same")).gate(|world| (1, format!("{} failed", 99 - 3 * world.turns)));
     assert_eq!((falls.run(), falls.goal.turns()), (OUT_OF_TURNS, 20));
 }
 
@@ -105,18 +107,26 @@ fn refusals_beside_progress_only_warn() {
 #[test]
 fn only_times_durations_and_order_are_set_aside() {
     for (a, b) in [
-        ("test result: FAILED. 1 failed; finished in 0.01s", "test result: FAILED. 1 failed; finished in 12.50s"),
+        (
+            "test result: FAILED. 1 failed; finished in 0.01s",
+            "test result: FAILED. 1 failed; finished in 12.50s",
+        ),
         ("==== 2 failed in 9.99s ====", "=== 2 failed in 10.01s ==="),
         ("[2027-01-02T07:03:29.092Z] refused", "[2027-01-03T08:00:00.5Z] refused"),
         ("thread 'sum' (4121) panicked", "thread 'sum' (77) panicked"),
         ("Time: 1m 3s\na\nb", "b\na\nTime: 59 ms"),
-        ("# duration_ms 41.5\nat 0x7f3a2c001e80 in /tmp/pytest-3/a", "# duration_ms 9\nat 0x7f99aa001e80 in /tmp/pytest-4/a"),
+        (
+            "# duration_ms 41.5\nat 0x7f3a2c001e80 in /tmp/pytest-3/a",
+            "# duration_ms 9\nat 0x7f99aa001e80 in /tmp/pytest-4/a",
+        ),
         ("   Compiling sum v0.1.0\nerror", "error"),
         ("now 1798880571", "now 1798880599"),
     ] {
         assert_eq!(fingerprint(a), fingerprint(b), "{a}");
     }
-    for (a, b) in [("9 failed in 1s", "6 failed in 1s"), ("120000 rows left", "90000 rows left"), ("a\na", "b\nb")] {
+    for (a, b) in
+        [("9 failed in 1s", "6 failed in 1s"), ("120000 rows left", "90000 rows left"), ("a\na", "b\nb")]
+    {
         assert_ne!(fingerprint(a), fingerprint(b), "{a}");
     }
 }

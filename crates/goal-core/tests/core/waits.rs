@@ -3,7 +3,9 @@ use goal_core::*;
 use crate::sim::*;
 
 fn waits_once(spec: Spec, attributes: &'static str) -> Sim {
-    Sim::new(spec, move |world| says(if world.turns == 1 { format!("<goal-wait {attributes} />") } else { DONE.into() }))
+    Sim::new(spec, move |world| {
+        says(if world.turns == 1 { format!("<goal-wait {attributes} />") } else { DONE.into() })
+    })
 }
 
 #[test]
@@ -18,8 +20,9 @@ fn waiting_for_the_gates_calls_no_model_until_they_pass() {
 
 #[test]
 fn a_different_failure_ends_a_wait_for_the_gates_too() {
-    let mut sim = waits_once(gated(), r#"for="gates""#)
-        .gate(|world| (1, if world.now < at("2027-01-05T00:00:05Z") { "queued" } else { "CI is red" }.into()));
+    let mut sim = waits_once(gated(), r#"for="gates""#).gate(|world| {
+        (1, if world.now < at("2027-01-05T00:00:05Z") { "queued" } else { "CI is red" }.into())
+    });
     sim.run_until(|sim| sim.prompts.len() == 2);
     assert_eq!(sim.turn_times(), [0, 7]);
     assert!(sim.prompt(2).contains("CI is red"));

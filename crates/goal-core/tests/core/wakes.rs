@@ -28,7 +28,9 @@ fn a_marker_ends_a_loop_only_if_its_gates_pass() {
 
 #[test]
 fn five_failed_wakes_pause_and_a_success_resets_the_count() {
-    let agent = |world: &mut World| says(if world.turns == 5 { "ok" } else { "<goal-blocked>no disk</goal-blocked>" });
+    let agent = |world: &mut World| {
+        says(if world.turns == 5 { "ok" } else { "<goal-blocked>no disk</goal-blocked>" })
+    };
     let mut sim = Sim::new(every("5m"), agent);
     assert_eq!((sim.run(), sim.goal.turns()), (Status::Paused(PauseReason::AgentFailed), 10));
 }

@@ -4,7 +4,7 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
 
-pub(crate) use system::{all, boot, command_line, environment, find, now};
+pub(crate) use system::{all, boot, command_line, environment, find, ignores_hangups, now};
 
 /// A process that is alive. Zombies are left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -59,3 +59,11 @@ pub(crate) fn now() -> u64 {
 pub(crate) fn boot() -> String {
     String::new()
 }
+
+/// A child inherits an ignored signal, so it survives sending that to itself.
+pub(crate) fn ignores_hangups() -> bool {
+    std::process::Command::new("/bin/sh")
+        .args(["-c", "kill -HUP $$"])
+        .status()
+        .is_ok_and(|status| status.success())
+}

@@ -1,0 +1,78 @@
+//! Reading what people save, and writing what only they may read.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+use atomic_write_file::unix::OpenOptionsExt as _;
+use rustix::fs::OFlags;
+
+use crate::StoreError;
+use crate::error::At;
+
+/// The largest file that is read.
+pub const MAX_FILE_BYTES: u64 = 256 * 1024 * 1024;
+
+/// Reads UTF-8, or UTF-16 with a byte order mark, of at most `limit` bytes, with `\n` line ends.
+/// `path` names the source in errors.
+pub fn read_text(source: impl Read, path: &Path, limit: u64) -> Result<String, StoreError> {
+    let mut bytes = Vec::new();
+    source.take(limit + 1).read_to_end(&mut bytes).at("read", path)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::from(io::ErrorKind::FileTooLarge)).at("read", path);
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed || text.contains('\0') {
+        let problem = "it is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8".into();
+        return Err(StoreError::Content { path: path.into(), problem });
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Opens a file that need not exist. A pipe or a device in its place is refused, not waited for.
+pub(crate) fn open_if_present(path: &Path) -> Result<Option<File>, StoreError> {
+    let file = match OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        file => file.at("read", path)?,
+    };
+    let metadata = file.metadata().at("read", path)?;
+    let problem = match metadata.is_file() {
+        true if metadata.len() <= MAX_FILE_BYTES => return Ok(Some(file)),
+        true => "it is larger than the limit of 256 MiB",
+        false => "it is not an ordinary file",
+    };
+    Err(StoreError::Content { path: path.into(), problem: problem.into() })
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> Result<(), StoreError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
+}
+
+/// A folder in a project, where a link could send a write anywhere.
+pub(crate) fn create_real_folder(path: &Path) -> Result<(), StoreError> {
+    if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_symlink()) {
+        let problem = "it is a symbolic link, which anet does not write through; remove it".into();
+        return Err(StoreError::Content { path: path.into(), problem });
+    }
+    create_private_folder(path)
+}
+
+pub(crate) fn open_private(path: &Path) -> Result<File, StoreError> {
+    OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path)
+        .at("open", path)
+}
+
+/// Replaces a file atomically and durably.
+pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    let mut file =
+        AtomicWriteFile::options().preserve_mode(false).mode(0o600).open(path).at("write", path)?;
+    file.write_all(content).and_then(|()| file.commit()).at("write", path)
+}

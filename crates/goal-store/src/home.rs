@@ -1,0 +1,89 @@
+//! The user's own folder, which holds everything that must be trusted.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use goal_core::text::digest;
+
+use crate::StoreError;
+use crate::error::At;
+use crate::files::{create_private_folder, open_private};
+
+/// `~/.anet`, or wherever `ANET_HOME` moves it.
+#[derive(Debug, Clone)]
+pub struct Home {
+    path: PathBuf,
+}
+
+/// Keeps other continuous goals out of a folder until it is dropped.
+#[derive(Debug)]
+pub struct FolderLock {
+    _files: Vec<File>,
+}
+
+impl Home {
+    /// Opens the folder, making it if need be, and closes it to other users.
+    pub fn create(path: &Path) -> Result<Home, StoreError> {
+        create_private_folder(path)?;
+        let mode = fs::metadata(path).at("open", path)?.permissions().mode();
+        // The sticky bit marks a folder that is shared on purpose, such as /tmp.
+        if mode & 0o077 != 0 && mode & 0o1000 == 0 {
+            fs::set_permissions(path, Permissions::from_mode(0o700)).at("make private", path)?;
+        }
+        Ok(Home { path: path.canonicalize().at("open", path)? })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The user's settings file.
+    pub fn config(&self) -> PathBuf {
+        self.path.join("config.json")
+    }
+
+    /// A folder for what an unfinished goal needs beside its record, such as its baseline.
+    pub fn goal_folder(&self, id: &str) -> Result<PathBuf, StoreError> {
+        let path = self.path.join("goals").join(file_name(id));
+        create_private_folder(&path).map(|()| path)
+    }
+
+    pub(crate) fn worktrees(&self) -> PathBuf {
+        self.path.join("worktrees")
+    }
+
+    /// Takes a folder for one continuous goal.
+    pub fn lock_folder(&self, folder: &Path) -> Result<FolderLock, StoreError> {
+        // Sharing the folders above it keeps out a goal that works on one of those.
+        let lock = |path: &Path| {
+            let file = self.lock_file("folder", &path.to_string_lossy())?;
+            match if path == folder { file.try_lock() } else { file.try_lock_shared() } {
+                Ok(()) => Ok(file),
+                Err(TryLockError::WouldBlock) => Err(StoreError::FolderBusy(path.into())),
+                Err(TryLockError::Error(error)) => Err(error).at("lock", path),
+            }
+        };
+        Ok(FolderLock { _files: folder.ancestors().map(lock).collect::<Result<_, _>>()? })
+    }
+
+    /// Lock files are never removed, since two processes could then lock different files of one name.
+    pub(crate) fn lock_file(&self, kind: &str, subject: &str) -> Result<File, StoreError> {
+        open_private(&self.lock_path(kind, subject)?)
+    }
+
+    pub(crate) fn lock_path(&self, kind: &str, subject: &str) -> Result<PathBuf, StoreError> {
+        let locks = self.path.join("locks");
+        create_private_folder(&locks)?;
+        Ok(locks.join(format!("{kind}-{:016x}", digest(subject))))
+    }
+}
+
+/// An id that comes from a file can hold anything.
+fn file_name(id: &str) -> String {
+    match id.len() <= 64 && !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        true => id.to_owned(),
+        false => format!("_{:016x}", digest(id)),
+    }
+}
