@@ -1,0 +1,5 @@
+//! One file or folder for each command.
+
+pub mod doctor;
+pub mod goal;
+pub mod run;

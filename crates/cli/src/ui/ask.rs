@@ -1,0 +1,63 @@
+//! Putting a tool to the person at the terminal.
+
+use std::fs::{File, OpenOptions};
+use std::io::{ErrorKind, IsTerminal, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::Duration;
+
+use goal_core::permission::ToolUse;
+use goal_sched::Answer;
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+
+use super::{DOUBTFUL, styled};
+
+/// The terminal, if a person may be at it. A background job that read it would be stopped.
+pub fn terminal() -> Option<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    let is_attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let terminal = is_attended.then(|| options.open("/dev/tty").ok())??;
+    (tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(terminal)
+}
+
+pub async fn ask(mut terminal: File, tool: &ToolUse) -> Answer {
+    // Keys that were pressed before the question are no answer to it.
+    let _ = tcflush(&terminal, QueueSelector::IFlush);
+    // All of it is shown, hidden characters too, since all of it would run.
+    let visible =
+        |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { c.to_string() };
+    let input: String = tool.input.chars().map(visible).collect();
+    let paths: String = tool
+        .paths
+        .iter()
+        .filter(|path| **path != tool.input)
+        .map(|path| format!("\n{}", path.display()))
+        .collect();
+    let request = format!("The agent wants to use {}:\n{input}{paths}", tool.name).replace('\n', "\n    ");
+    let _ = writeln!(anstream::stderr(), "{}", styled(DOUBTFUL, &request));
+    loop {
+        let _ = write!(
+            std::io::stderr(),
+            "Allow it? [y] once, [a] always for this goal, [n] no (no answer in 2m is no): "
+        );
+        match read_line(&mut terminal).await.trim().to_lowercase().as_str() {
+            "y" | "yes" | "o" | "once" => return Answer::Once,
+            "a" | "always" => return Answer::Always,
+            "" | "n" | "no" => return Answer::No,
+            _ => {}
+        }
+    }
+}
+
+/// Polls, because a blocking read could not be cancelled and macOS cannot wait on `/dev/tty`.
+async fn read_line(terminal: &mut File) -> String {
+    let mut line = [0; 256];
+    loop {
+        match terminal.read(&mut line) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                tokio::time::sleep(Duration::from_millis(30)).await
+            }
+            read => return String::from_utf8_lossy(&line[..read.unwrap_or(0)]).into_owned(),
+        }
+    }
+}

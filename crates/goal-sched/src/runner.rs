@@ -1,0 +1,203 @@
+//! The loop: an event goes to the core, the step is stored, and only then are its effects performed.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use goal_core::permission::Rule;
+use goal_core::{Attempt, Command, Effect, Event, Origin, Spec, Step, Timestamp, time};
+use goal_store::{Claim, Store, StoreError, Stored};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio_util::sync::CancellationToken;
+
+use crate::worker::{Job, Worker};
+use crate::{Outfit, Watcher};
+
+/// Timers stand still while the machine sleeps, so the wall clock is read at least this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(20);
+
+/// Runs a goal until it stops.
+#[derive(Clone)]
+pub struct Runner {
+    /// Keeps the goal.
+    pub store: Arc<dyn Store>,
+    /// Supplies its agent and checks.
+    pub outfit: Arc<dyn Outfit>,
+    /// Follows the run.
+    pub watcher: Arc<dyn Watcher>,
+    /// The wall clock: [`system_time`], except in tests.
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+/// The time on the machine's wall clock.
+pub fn system_time() -> Timestamp {
+    SystemTime::now().into()
+}
+
+/// What work and notifications send back to the loop.
+pub(crate) enum Message {
+    Event(Event),
+    /// A person allowed these for the rest of the goal.
+    Allow(Vec<Rule>),
+    Notified(Option<String>),
+}
+
+struct Loop<'a> {
+    runner: &'a Runner,
+    stored: Stored,
+    jobs: UnboundedSender<Job>,
+    alerts: UnboundedSender<(Spec, String)>,
+    running: Option<(Attempt, CancellationToken)>,
+    alerts_under_way: usize,
+    deadline: Option<Timestamp>,
+}
+
+impl Runner {
+    /// Runs the goal that `claim` holds until it is no longer active, and returns it. `interrupt`
+    /// pauses it. Whatever happens, the agent is closed and no work is left running.
+    pub async fn run(
+        &self,
+        id: &str,
+        claim: &mut dyn Claim,
+        interrupt: &CancellationToken,
+    ) -> Result<Stored, StoreError> {
+        let stored = self.store.load(id).await?;
+        let (messages, inbox) = unbounded_channel();
+        let (jobs, job_queue) = unbounded_channel();
+        let (alerts, alert_queue) = unbounded_channel();
+        let state =
+            Loop { runner: self, stored, jobs, alerts, running: None, alerts_under_way: 0, deadline: None };
+        // The other two end when the loop drops its ends of their queues.
+        let (stored, (), ()) = tokio::join!(
+            state.run(inbox, claim, interrupt),
+            Worker::new(self, id, messages.clone()).run(job_queue),
+            self.notify(alert_queue, messages),
+        );
+        stored
+    }
+
+    async fn notify(
+        &self,
+        mut alerts: UnboundedReceiver<(Spec, String)>,
+        messages: UnboundedSender<Message>,
+    ) {
+        while let Some((spec, event)) = alerts.recv().await {
+            let sent = self.outfit.notify(&spec, spec.notify.as_deref().unwrap_or_default(), &event).await;
+            // The loop is gone only if the store has failed.
+            let _ = messages.send(Message::Notified(sent.err().map(|failure| failure.message)));
+        }
+    }
+}
+
+impl Loop<'_> {
+    async fn run(
+        mut self,
+        mut inbox: UnboundedReceiver<Message>,
+        claim: &mut dyn Claim,
+        interrupt: &CancellationToken,
+    ) -> Result<Stored, StoreError> {
+        let mut was_interrupted = false;
+        self.apply(Event::Start).await?;
+        while !self.stored.goal.is_settled() || self.alerts_under_way > 0 {
+            let sleep = self
+                .deadline
+                .map(|deadline| time::between((self.runner.clock)(), deadline).min(LONGEST_SLEEP));
+            tokio::select! {
+                biased;
+                () = interrupt.cancelled(), if !was_interrupted => {
+                    was_interrupted = true;
+                    self.apply(Event::Interrupt).await?;
+                }
+                () = claim.changed() => self.reload().await?,
+                Some(message) = inbox.recv() => self.receive(message).await?,
+                () = async { tokio::time::sleep(sleep.unwrap_or_default()).await }, if sleep.is_some() => {
+                    self.apply(Event::Tick).await?;
+                }
+            }
+        }
+        Ok(self.stored.clone())
+    }
+
+    async fn receive(&mut self, message: Message) -> Result<(), StoreError> {
+        match message {
+            Message::Event(event) => self.apply(event).await,
+            Message::Notified(problem) => {
+                self.alerts_under_way -= 1;
+                match problem {
+                    Some(problem) => self.apply(Event::Notice(problem)).await,
+                    None => Ok(()),
+                }
+            }
+            Message::Allow(rules) => {
+                let (store, id) = (&self.runner.store, self.stored.goal.id());
+                let mut spec = store.load(id).await?.goal.spec().clone();
+                spec.agent.iter_mut().for_each(|agent| agent.allowed_tools.extend(rules.clone()));
+                match store
+                    .command(id, Origin::Owner, Command::Edit(Box::new(spec)), (self.runner.clock)())
+                    .await
+                {
+                    Ok(_) | Err(StoreError::Refused(_)) => self.reload().await,
+                    Err(error) => Err(error),
+                }
+            }
+        }
+    }
+
+    async fn reload(&mut self) -> Result<(), StoreError> {
+        self.stored = self.runner.store.load(self.stored.goal.id()).await?;
+        self.apply(Event::Tick).await
+    }
+
+    async fn apply(&mut self, event: Event) -> Result<(), StoreError> {
+        let store = &self.runner.store;
+        let step = loop {
+            let mut goal = self.stored.goal.clone();
+            let step = goal.handle(event.clone(), (self.runner.clock)());
+            if step.entries.is_empty() && goal == self.stored.goal {
+                break step;
+            }
+            match store.save(&goal, self.stored.revision, &step.entries).await {
+                // A command came first, so the event is put to the goal as that left it.
+                Err(StoreError::Conflict) => self.stored = store.load(goal.id()).await?,
+                revision => {
+                    (self.stored.revision, self.stored.goal) = (revision?, goal);
+                    break step;
+                }
+            }
+        };
+        self.runner.watcher.stepped(&self.stored, &step.entries);
+        self.perform(step);
+        Ok(())
+    }
+
+    fn perform(&mut self, step: Step) {
+        self.deadline = step.deadline;
+        let spec = self.stored.goal.spec();
+        for effect in step.effects {
+            // Both queues are read for as long as this loop lives.
+            match effect {
+                Effect::Start(attempt, work) => {
+                    let cancel = CancellationToken::new();
+                    self.running = Some((attempt, cancel.clone()));
+                    let _ = self.jobs.send(Job { attempt, work, spec: spec.clone(), cancel });
+                }
+                Effect::Stop(attempt) => {
+                    self.running
+                        .iter()
+                        .filter(|(running, _)| *running == attempt)
+                        .for_each(|(_, work)| work.cancel());
+                }
+                Effect::Notify(alert) => {
+                    self.alerts_under_way += 1;
+                    let _ = self.alerts.send((spec.clone(), format!("{}\n", serde_json::json!(alert))));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Loop<'_> {
+    fn drop(&mut self) {
+        // Work whose result cannot be stored must not go on spending.
+        self.running.iter().for_each(|(_, work)| work.cancel());
+    }
+}
