@@ -9,9 +9,8 @@ use goal_core::{GateEnding, GateResult};
 use goal_process::{Ending, Launch, Stream, Supervisor};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Excerpter, Source, Stop, Topic};
+use crate::{Excerpter, GATE_OUTPUT_BYTES, Source, Stop, Topic};
 
-const GATE_OUTPUT_BYTES: usize = 6000;
 const HOOK_OUTPUT_BYTES: usize = 64 * 1024;
 
 /// Runs shell commands in a goal's folder.

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::salience::{self, Topic};
 
+/// How much of a gate's output is kept for the agent, the judge and the history.
+pub const GATE_OUTPUT_BYTES: usize = 6000;
+
 const LONGEST_LINE: usize = 400;
 const BLOCK: usize = 64 * 1024;
 /// Past this much text, a block is read line by line only if something in it failed.

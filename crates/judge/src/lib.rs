@@ -25,7 +25,7 @@ mod salience;
 
 pub use altered::{Content, alters_check};
 pub use evidence::{Case, Evidence, FileDiff, Ledger};
-pub use excerpt::{Excerpt, Excerpter, Source};
+pub use excerpt::{Excerpt, Excerpter, GATE_OUTPUT_BYTES, Source};
 pub use salience::Topic;
 
 #[cfg(feature = "local")]

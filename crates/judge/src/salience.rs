@@ -14,7 +14,7 @@ pattern!(SUMMARY =
     r"(?i:\b\d+ (passed|failed|passing|failing|pending|skipped|errors?|failures?|problems?|examples?|tests?|offenses?)\b"
     r"|\b(passed|failed|failures|errors|tests run)[:=] *\d|\bno (tests?|issues|errors|changes|problems)\b"
     r"|\ball (\w+ )?(passed|successful)|\bbuild (success|succeeded|fail)|^\s*(test result|tests?|result|plan|success|total):)"
-    r"|^(OK|PASS|FAIL|FAILED)\b|^ok\s+\S+\s+(\d|\(cached)"
+    r"|^(OK|PASS|FAIL|FAILED)\b|^ok\s+[!-~]+\s+(\d|\(cached)"
 );
 pattern!(FAILED_SUMMARY =
     r"(?i:\b[1-9]\d* (failed|failing|errors?|failures?|tests? failed)\b|\b(failed|failures|errors)[:=] *[1-9]|\bbuild fail)"
