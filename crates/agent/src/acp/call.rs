@@ -52,6 +52,13 @@ impl Call {
         if let Some(content) = fields.content {
             self.read_content(content);
         }
+        // About a file outside the project, opencode names its folder as well.
+        if self.input["filepath"].is_string() && self.kind != acp::ToolKind::Search {
+            self.paths.retain(|path| {
+                let path = path.to_string_lossy();
+                self.input["parentDir"] != *path || self.input["filepath"] == *path
+            });
+        }
         self.paths.sort();
         self.paths.dedup();
         if let Some(output) = fields.raw_output {

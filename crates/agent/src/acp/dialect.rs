@@ -39,7 +39,9 @@ pub(crate) trait Dialect: Send + Sized + 'static {
 
     /// Sees each notification of a turn, before the protocol's own handling.
     fn read_notification(&mut self, _method: &str, params: &Value, report: &mut Report<'_>) {
-        count_cost(params, report);
+        if let Some(total) = session_cost(params, report) {
+            report.spend_up_to_lifetime(total);
+        }
     }
 
     fn read_feed(&mut self, _event: &Value, _report: &mut Report<'_>) {}
@@ -71,11 +73,10 @@ impl Dialect for Plain {
 }
 
 /// The cost in a `usage_update` is the session's total.
-pub(super) fn count_cost(params: &Value, report: &mut Report<'_>) {
+pub(super) fn session_cost(params: &Value, report: &Report<'_>) -> Option<Usage> {
     let cost = &params["update"]["cost"];
-    if cost["currency"] == "USD" && params["sessionId"] == report.conversation_id() {
-        report.spend_up_to_lifetime(Usage { cost_usd: cost["amount"].as_f64(), ..Usage::default() });
-    }
+    let counts = cost["currency"] == "USD" && params["sessionId"] == report.conversation_id();
+    counts.then(|| Usage { cost_usd: cost["amount"].as_f64(), ..Usage::default() })
 }
 
 /// Agents differ on whether cached and thought tokens are inside the two main counts. The total tells.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use goal_core::permission::{PermissionMode, ToolKind, ToolUse};
-use goal_core::{Failure, FailureClass, Usage};
+use goal_core::{Failure, FailureClass, Usage, text};
 use goal_process::Launch;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -26,9 +26,17 @@ pub(crate) const DRIVER: Driver = Driver {
     open: session::open::<Acp<Gemini>>,
 };
 
+/// Plan mode ends in waiting for a person, and nothing reports what a subagent spends.
+const WORKER_POLICY: &str = r#"[[rule]]
+toolName = ["enter_plan_mode", "invoke_agent"]
+decision = "deny"
+priority = 999
+"#;
+
 pub(crate) struct Gemini {
-    /// A judge's folder, which holds only its settings.
-    judge_folder: Option<TempDir>,
+    /// Holds our settings. A judge runs in it, as that is where its settings are looked for.
+    scratch: TempDir,
+    is_judge: bool,
     /// The latest request's tokens, input and output together, while they are not reported.
     unreported: u64,
 }
@@ -42,10 +50,9 @@ impl Dialect for Gemini {
         if let Role::Worker(mode) = context.role {
             // Its `auto_edit` would also fetch from the network unasked.
             let approval = if mode == PermissionMode::BypassPermissions { "yolo" } else { "default" };
-            return Ok((
-                launch.args(["--approval-mode", approval]),
-                Gemini { judge_folder: None, unreported: 0 },
-            ));
+            let (scratch, policy) = scratch::file("anet.toml", WORKER_POLICY)?;
+            let launch = launch.args(["--approval-mode", approval, "--admin-policy"]).args([policy]);
+            return Ok((launch, Gemini { scratch, is_judge: false, unreported: 0 }));
         }
         let settings = json!({
             "tools": {"core": []},
@@ -65,11 +72,11 @@ impl Dialect for Gemini {
             ])
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
             .folder(folder.path());
-        Ok((launch, Gemini { judge_folder: Some(folder), unreported: 0 }))
+        Ok((launch, Gemini { scratch: folder, is_judge: true, unreported: 0 }))
     }
 
     fn folder(&self) -> Option<&Path> {
-        self.judge_folder.as_ref().map(TempDir::path)
+        self.is_judge.then(|| self.scratch.path())
     }
 
     fn read_notification(&mut self, _: &str, params: &Value, report: &mut Report<'_>) {
@@ -81,6 +88,15 @@ impl Dialect for Gemini {
                 self.unreported = update["used"].as_u64().unwrap_or(0);
             }
             "tool_call" => self.report_as_input(report),
+            "tool_call_update" if update["status"] == "failed" => {
+                let error = update["content"][0]["content"]["text"].text();
+                if error.starts_with("Path not in workspace") {
+                    report.denied(
+                        text::one_line(error, 200),
+                        "`context.includeDirectories` in Gemini's settings",
+                    );
+                }
+            }
             "agent_thought_chunk" => {
                 if let Some((failure, wait)) = retry(update["content"]["text"].text()) {
                     report.retrying(failure, Some(wait));

@@ -28,8 +28,8 @@ pub(crate) const DRIVER: Driver = Driver {
 };
 
 /// These wait for a person, or start turns that nobody watches.
-const WORKER_TOOLS: &str =
-    "disallowedTools: [ask_user_question, enter_plan_mode, exit_plan_mode, scheduler_create]";
+const WORKER_TOOLS: &str = "disallowedTools: [ask_user_question, enter_plan_mode, exit_plan_mode, \
+    scheduler_create, scheduler_delete, scheduler_list]";
 /// An empty list would mean every tool.
 const JUDGE_TOOLS: &str = "tools: [todo_write]\ndisallowedTools: [todo_write, search_tool, use_tool]";
 

@@ -79,7 +79,7 @@ impl Dialect for Opencode {
         }
         Ok((
             launch,
-            Opencode { feed: Some(Feed { port, request }), has_feed: false, progress: Progress::Idle },
+            Opencode { feed: Some(Feed { port, request }), has_feed: true, progress: Progress::Idle },
         ))
     }
 
@@ -88,17 +88,24 @@ impl Dialect for Opencode {
     }
 
     fn prompted(&mut self) {
+        // A feed that missed the end of the last turn is not to be counted on.
+        self.has_feed &= self.progress == Progress::Idle;
         self.progress = Progress::Unstarted;
     }
 
     fn read_notification(&mut self, _: &str, params: &Value, report: &mut Report<'_>) {
-        if !self.has_feed {
-            dialect::count_cost(params, report);
+        match dialect::session_cost(params, report) {
+            Some(total) if self.has_feed => report.set_counted(total),
+            Some(total) => report.spend_up_to_lifetime(total),
+            None => {}
         }
     }
 
     fn read_feed(&mut self, event: &Value, report: &mut Report<'_>) {
-        self.has_feed = true;
+        self.has_feed &= !event.is_null();
+        if !self.has_feed {
+            return;
+        }
         let about = &event["payload"]["properties"];
         let (is_own, status) = (about["sessionID"] == report.conversation_id(), &about["status"]);
         match (event["payload"]["type"].text(), status["type"].text()) {
@@ -127,10 +134,6 @@ impl Dialect for Opencode {
 
     fn describe(&self, call: &Call, project: &Path) -> ToolUse {
         let mut tool = call.describe(project);
-        // A request about a file outside the project names its folder too.
-        tool.paths.retain(|path| {
-            tool.kind == ToolKind::Search || call.input["parentDir"] != *path.to_string_lossy()
-        });
         match (tool.kind, call.name.split_once('_')) {
             (ToolKind::Other, Some((server, name))) => tool.name = format!("mcp__{server}__{name}"),
             _ if ["todowrite", "skill"].contains(&call.name.as_str()) => tool.kind = ToolKind::Delegate,
@@ -183,14 +186,15 @@ fn settings(context: &Context) -> Value {
         Role::Judge => json!({"*": "deny"}),
         Role::Worker(PermissionMode::BypassPermissions) => json!({"*": "allow", "question": "deny"}),
         Role::Worker(_) => json!({
-            "*": "ask",
-            "read": "allow",
-            "glob": "allow",
-            "grep": "allow",
-            "todowrite": "allow",
-            "skill": "allow",
+            "bash": "ask",
+            "edit": "ask",
+            "webfetch": "ask",
+            "websearch": "ask",
+            // MCP tools, which are named `server_tool`.
+            "*_*": "ask",
+            "external_directory": "ask",
             "doom_loop": "allow",
-            "invalid": "allow",
+            "plan_*": "deny",
             "question": "deny",
             // A subagent's permission requests never reach the protocol, and it waits for ever.
             "task": "deny",

@@ -6,6 +6,7 @@ mod judge;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use goal_core::permission::PermissionMode;
@@ -62,6 +63,9 @@ pub(crate) struct Codex {
 
 #[async_trait]
 impl Protocol for Codex {
+    /// Enough to end its MCP servers. It then idles for two seconds, even after SIGTERM.
+    const KILL_AFTER: Option<Duration> = Some(Duration::from_millis(20));
+
     async fn prepare(
         launch: Launch,
         context: &Context,
@@ -177,7 +181,12 @@ impl Codex {
         match method {
             "thread/tokenUsage/updated" => self.count(params, is_own, report),
             "account/rateLimits/updated" => self.limits.note(&params["rateLimits"]),
-            "item/started" => self.items.started(item, report),
+            "item/started" => {
+                self.items.started(item, report);
+                if is_own && report.tool(item["id"].text()).is_some() {
+                    self.reply.clear();
+                }
+            }
             "item/completed" if item["type"] != "agentMessage" => self.items.completed(item, report),
             _ if !is_own || self.turn.is_none() => {}
             "item/agentMessage/delta" => report.say(params["delta"].text()),

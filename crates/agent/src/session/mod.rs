@@ -7,7 +7,6 @@ mod retry;
 mod wire;
 
 use std::future::pending;
-use std::pin::Pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -28,6 +27,9 @@ const GRACE: Duration = Duration::from_secs(1);
 /// What one process says and is told. It holds one conversation.
 #[async_trait]
 pub(crate) trait Protocol: Send + Sized + 'static {
+    /// For a program that saves as it goes and is slow to exit: how long closing waits for it.
+    const KILL_AFTER: Option<Duration> = None;
+
     /// Completes the command line of a process that will go on with `resumed`, or start afresh.
     async fn prepare(
         launch: Launch,
@@ -40,7 +42,7 @@ pub(crate) trait Protocol: Send + Sized + 'static {
 
     fn read(&mut self, message: &Value, report: &mut Report<'_>);
 
-    /// Reads an event of the feed that [`Report::follow`] asked for.
+    /// Reads an event of the feed that [`Report::follow`] asked for. Null is its end.
     fn read_feed(&mut self, _event: &Value, _report: &mut Report<'_>) {}
 
     /// Asks the agent to end the turn.
@@ -87,8 +89,8 @@ impl<P: Protocol> Agent for Session<P> {
                     started = Running::start(&self.launch, &self.context, conversation.as_ref()) => started?,
                 },
             };
-            let mut report = Report::new(observer, conversation);
-            let death = running.drive(turn, observer, self.context.role, &mut report).await;
+            let mut report = Report::new(observer, self.context.role, conversation);
+            let death = running.drive(turn, &mut report).await;
             let died_idle = is_reused && report.outcome().is_none() && !report.model_was_heard;
             let outcome = report.conclude(death);
             conversation = report.conversation;
@@ -106,12 +108,10 @@ impl<P: Protocol> Agent for Session<P> {
 
     async fn close(&mut self) {
         if let Some(running) = self.idle.take() {
-            running.wire.retire().await;
+            running.wire.retire(P::KILL_AFTER).await;
         }
     }
 }
-
-type Decision<'a> = Pin<Box<dyn Future<Output = bool> + Send + 'a>>;
 
 impl<P: Protocol> Running<P> {
     async fn start(
@@ -125,21 +125,11 @@ impl<P: Protocol> Running<P> {
     }
 
     /// Runs until the turn has an outcome, or gives the way in which the process died.
-    async fn drive(
-        &mut self,
-        turn: &Turn<'_>,
-        observer: &dyn Observer,
-        role: Role,
-        report: &mut Report<'_>,
-    ) -> Option<Failure> {
+    async fn drive(&mut self, turn: &Turn<'_>, report: &mut Report<'_>) -> Option<Failure> {
         self.protocol.begin(turn, report);
-        let mut decision: Option<Decision<'_>> = None;
+        let mut decision = None;
         while report.outcome().is_none() {
-            if decision.is_none() {
-                decision = report.asks.front().map(|ask| ask.tool.clone()).map(|tool| -> Decision<'_> {
-                    Box::pin(async move { role != Role::Judge && observer.permit(&tool).await })
-                });
-            }
+            decision = decision.or_else(|| report.decide());
             self.flush(report).await;
             let deadline = report.deadline.as_ref().map(|(deadline, _)| *deadline);
             tokio::select! {

@@ -1,6 +1,7 @@
 //! What a protocol makes of one turn: events for the observer, messages for the agent, an outcome.
 
 use std::collections::{HashMap, VecDeque};
+use std::pin::Pin;
 use std::time::Duration;
 
 use goal_core::permission::{Denial, ToolUse};
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 
 use super::Feed;
 use super::retry::{Patience, Retries, lifting_after};
-use crate::{AgentEvent, Observer, TurnError};
+use crate::{AgentEvent, Observer, Role, TurnError};
 
 /// Bounds what an agent that never finishes its tools can make us remember.
 pub(crate) const MAX_OPEN_TOOLS: usize = 256;
@@ -28,6 +29,8 @@ pub(crate) struct Ask {
     pub(crate) withdrawn: Value,
 }
 
+pub(super) type Decision<'a> = Pin<Box<dyn Future<Output = bool> + Send + 'a>>;
+
 struct OpenTool {
     tool: ToolUse,
     allowed: Option<bool>,
@@ -35,6 +38,7 @@ struct OpenTool {
 
 pub(crate) struct Report<'a> {
     observer: &'a dyn Observer,
+    role: Role,
     pub(super) outbox: Vec<Value>,
     pub(super) asks: VecDeque<Ask>,
     pub(super) feed: Option<Feed>,
@@ -52,9 +56,10 @@ pub(crate) struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub(crate) fn new(observer: &'a dyn Observer, conversation: Option<Conversation>) -> Self {
+    pub(crate) fn new(observer: &'a dyn Observer, role: Role, conversation: Option<Conversation>) -> Self {
         Report {
             observer,
+            role,
             outbox: Vec::new(),
             asks: VecDeque::new(),
             feed: None,
@@ -90,8 +95,14 @@ impl<'a> Report<'a> {
 
     pub(crate) fn name_conversation(&mut self, id: &str) {
         if !id.is_empty() && id != self.conversation_id() {
-            let named = self.conversation.insert(Conversation { id: id.to_owned(), ..Default::default() });
-            self.observer.event(AgentEvent::Conversation(named.clone()));
+            self.conversation = Some(Conversation { id: id.to_owned(), ..Default::default() });
+            self.announce_conversation();
+        }
+    }
+
+    fn announce_conversation(&self) {
+        if let Some(conversation) = self.conversation.clone().filter(|_| self.role != Role::Judge) {
+            self.observer.event(AgentEvent::Conversation(conversation));
         }
     }
 
@@ -141,6 +152,8 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn tool_finished(&mut self, call: &str, output: &str, failed: bool) {
+        // Agents report a tool that was interrupted as one that ended well.
+        let failed = failed || matches!(self.outcome, Some(Err(_)));
         if let Some(OpenTool { tool, allowed: None | Some(true) }) = self.tools.remove(call) {
             self.observer.event(AgentEvent::ToolFinished { tool: &tool, output, failed });
         }
@@ -176,6 +189,12 @@ impl<'a> Report<'a> {
         } else {
             self.asks.push_back(ask);
         }
+    }
+
+    /// The answer to the oldest request, which may take minutes.
+    pub(super) fn decide(&self) -> Option<Decision<'a>> {
+        let (tool, observer, role) = (self.asks.front()?.tool.clone(), self.observer, self.role);
+        Some(Box::pin(async move { role != Role::Judge && observer.permit(&tool).await }))
     }
 
     /// Answers the oldest request.
@@ -220,7 +239,7 @@ impl<'a> Report<'a> {
     pub(crate) fn set_counted(&mut self, total: Usage) {
         if let Some(conversation) = self.conversation.as_mut().filter(|known| known.counted != total) {
             conversation.counted = total;
-            self.observer.event(AgentEvent::Conversation(conversation.clone()));
+            self.announce_conversation();
         }
     }
 

@@ -13,6 +13,7 @@ const MAX_RETRIES: u32 = 4;
 pub(super) struct Retries {
     count: u32,
     waited: Duration,
+    began: Option<Instant>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -36,7 +37,7 @@ impl Retries {
         match wait {
             _ if self.count > retries || self.waited > patience => Patience::RunOut,
             Some(_) => Patience::Wait,
-            None => Patience::Until(Instant::now() + PATIENCE),
+            None => Patience::Until(*self.began.get_or_insert_with(Instant::now) + PATIENCE),
         }
     }
 }
@@ -72,7 +73,10 @@ mod tests {
     }
 
     #[test]
-    fn a_wait_of_unknown_length_gets_a_deadline() {
-        assert!(matches!(Retries::default().one_more(FailureClass::Outage, None), Patience::Until(_)));
+    fn waits_of_unknown_length_share_one_deadline() {
+        let mut retries = Retries::default();
+        let first = retries.one_more(FailureClass::Outage, None);
+        assert!(matches!(first, Patience::Until(_)));
+        assert_eq!(retries.one_more(FailureClass::Outage, None), first);
     }
 }

@@ -103,13 +103,14 @@ impl Wire {
         }
     }
 
-    /// A feed that cannot be reached stays silent, which its reader notices.
+    /// A feed that cannot be reached ends at once.
     pub(super) async fn follow(&mut self, feed: Feed) {
         let connect = async {
             let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, feed.port)).await.ok()?;
             stream.write_all(feed.request.as_bytes()).await.ok().map(|()| stream)
         };
         self.feed.reader = timeout(GRACE, connect).await.ok().flatten();
+        self.ready.extend(self.feed.reader.is_none().then_some(Input::FeedEvent(Value::Null)));
     }
 
     /// Safe to cancel.
@@ -148,11 +149,14 @@ impl Wire {
                 self.ending = Some(ending.unwrap_or(Ending::Stopped));
                 self.closes_at = Some(Instant::now() + LINGER);
             }
-            bytes = self.feed.read() => self.feed_events.push(bytes, |line| {
-                if let Line::Message(event) = line {
-                    self.ready.push_back(Input::FeedEvent(event));
-                }
-            }),
+            bytes = self.feed.read() => {
+                self.feed_events.push(bytes, |line| {
+                    if let Line::Message(event) = line {
+                        self.ready.push_back(Input::FeedEvent(event));
+                    }
+                });
+                self.ready.extend(bytes.is_empty().then_some(Input::FeedEvent(Value::Null)));
+            }
             bytes = self.stdout.read(), if may_read => {
                 self.read_after_exit += self.ending.map_or(0, |_| bytes.len());
                 if bytes.is_empty() {
@@ -178,9 +182,12 @@ impl Wire {
     }
 
     /// Ends the program, and keeps what it left running in other process groups.
-    pub(super) async fn retire(self) {
+    pub(super) async fn retire(self, kill_after: Option<Duration>) {
         drop(self.stdin);
-        // Some agents never exit at the end of their input; all of them save their state on SIGTERM.
-        self.child.retire(Duration::ZERO).await;
+        match kill_after {
+            Some(grace) => self.child.discard(grace).await,
+            // Some agents never exit at the end of their input, so SIGTERM follows at once.
+            None => self.child.retire(Duration::ZERO).await,
+        }
     }
 }

@@ -1,0 +1,154 @@
+//! What only one agent does.
+
+use goal_agent::{Driver, TurnError};
+use goal_core::{AgentProgram, Conversation, FailureClass, Usage};
+use serde_json::{Value, json};
+
+use crate::stage::{Stage, Tape, assert_spent};
+
+/// A one-turn tape with more messages after its prompt. `SESSION` in them is the conversation's id.
+fn after_prompt(agent: &str, messages: &[Value]) -> Tape {
+    let tape = Tape::of(agent, "recovers");
+    let at = tape.after_prompt();
+    let prompt: Value = serde_json::from_str(&tape.0[at - 1][2..]).unwrap();
+    let id = prompt["params"]["sessionId"].as_str().or(prompt["params"]["threadId"].as_str()).unwrap_or("");
+    let lines: Vec<_> =
+        messages.iter().map(|message| format!("< {message}").replace("SESSION", id)).collect();
+    tape.with(at, &lines.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+fn update(session: &str, update: Value) -> Value {
+    json!({"method": "session/update", "params": {"sessionId": session, "update": update}})
+}
+
+fn chunk(session: &str, kind: &str, text: &str) -> Value {
+    update(session, json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}}))
+}
+
+fn plain_acp(tape: Tape) -> Stage {
+    Stage::new(tape, |program, context| {
+        let command = format!("'{}' --acp --approval-mode default --admin-policy any", program.display());
+        Driver::open(&AgentProgram::Acp(command), context).unwrap()
+    })
+}
+
+#[tokio::test]
+async fn claude_a_background_task_s_result_is_not_the_reply() {
+    let mut stage = Stage::worker("claude", Tape::of("claude", "background"));
+    assert_eq!(stage.reply().await, "started");
+    let (outcome, seen) = stage.turn().await;
+    assert_eq!(outcome.as_deref(), Ok("mine"));
+    assert_spent("claude", seen.spent, 2);
+}
+
+#[tokio::test]
+async fn claude_a_subagent_s_tools_and_tokens_count_but_not_its_words() {
+    let (outcome, seen) = Stage::worker("claude", Tape::of("claude", "subagent")).turn().await;
+    assert_eq!((outcome.as_deref(), seen.text.as_str(), seen.finished.len()), (Ok("main"), "main\n", 2));
+    assert_spent("claude", seen.spent, 4);
+}
+
+#[tokio::test]
+async fn claude_an_error_with_subtype_success_is_a_failure() {
+    let class = Stage::worker("claude", Tape::of("claude", "no-credit")).failure().await;
+    assert_eq!(class, FailureClass::Auth);
+}
+
+#[tokio::test]
+async fn claude_totals_that_were_lost_in_a_crash_hide_no_spending() {
+    let tape = Tape::of("claude", "resume");
+    let id = tape.0[0].split_once("--resume ").unwrap().1.split(' ').next().unwrap().to_owned();
+    let mut stage = Stage::worker("claude", tape);
+    let counted = Usage { input_tokens: Some(9000), output_tokens: Some(900), cost_usd: Some(9.0) };
+    stage.conversation = Some(Conversation { id, counted });
+    assert_spent("claude", stage.turn().await.1.spent, 1);
+}
+
+#[tokio::test]
+async fn codex_what_the_sandbox_stops_is_reported() {
+    for (output, cause) in [
+        ("bwrap: No permissions to create a new namespace", Some("sandbox cannot start")),
+        ("curl: (6) Could not resolve host: example.test", Some("could not resolve host")),
+        ("touch: cannot touch '/x': Read-only file system", Some("read-only file system")),
+        ("1 test failed", None),
+    ] {
+        let item = json!({"type": "commandExecution", "id": "c", "command": "/bin/sh -c make", "status": "failed",
+            "exitCode": 1, "aggregatedOutput": output});
+        let tape = after_prompt("codex", &[json!({"method": "item/completed", "params": {"item": item}})]);
+        let (_, seen) = Stage::worker("codex", tape).turn().await;
+        assert_eq!(seen.finished, [(output.to_owned(), true)]);
+        let names_cause = seen.denied.first().map(|denial| denial.what.contains(cause.unwrap()));
+        assert_eq!(names_cause, cause.map(|_| true));
+    }
+}
+
+#[tokio::test]
+async fn codex_a_subagent_s_tokens_count_but_not_its_words_or_its_end() {
+    let event = |method, mut params: Value| {
+        params["threadId"] = json!("subagent");
+        json!({"method": method, "params": params})
+    };
+    let tokens = json!({"total": {"inputTokens": 900, "outputTokens": 90}, "last": {"inputTokens": 100, "outputTokens": 10}});
+    let usage = event("thread/tokenUsage/updated", json!({"tokenUsage": tokens}));
+    let words = event("item/agentMessage/delta", json!({"delta": "GOAL_COMPLETE"}));
+    let end = event("turn/completed", json!({"turn": {"status": "completed"}}));
+    let (outcome, seen) =
+        Stage::worker("codex", after_prompt("codex", &[usage.clone(), usage, words, end])).turn().await;
+    assert_eq!((outcome.as_deref(), seen.text.as_str()), (Ok("recovered"), "recovered\n"));
+    assert_spent("codex", seen.spent, 2);
+}
+
+#[tokio::test]
+async fn codex_a_question_for_a_person_is_answered_at_once() {
+    let tape = after_prompt("codex", &[json!({"id": 7, "method": "item/tool/requestUserInput"})]);
+    let at = tape.after_prompt() + 1;
+    let mut stage = Stage::worker("codex", tape.with(at, &[r#"> {"id":7,"result":{"answers":{}}}"#]));
+    assert_eq!(stage.reply().await, "recovered");
+}
+
+#[tokio::test]
+async fn opencode_without_its_feed_still_counts_cost() {
+    let mut tape = Tape::of("opencode", "three-turns");
+    tape.0.retain(|line| !line.starts_with('~'));
+    let (outcome, seen) = Stage::worker("opencode", tape).turn().await;
+    assert_eq!((outcome.as_deref(), seen.spent.cost_usd), (Ok("first"), Some(0.0003)));
+}
+
+#[tokio::test]
+async fn acp_the_reply_is_the_last_message_alone() {
+    let call = json!({"sessionUpdate": "tool_call", "toolCallId": "c", "title": "ls", "status": "completed"});
+    let earlier = [
+        chunk("SESSION", "agent_message_chunk", "GOAL_COMPLETE\n"),
+        update("SESSION", call),
+        chunk("SESSION", "agent_thought_chunk", "GOAL_COMPLETE\n"),
+        chunk("subagent", "agent_message_chunk", "GOAL_COMPLETE\n"),
+    ];
+    assert_eq!(plain_acp(after_prompt("gemini", &earlier)).reply().await, "recovered");
+}
+
+#[tokio::test]
+async fn acp_any_agent_s_requests_reach_the_observer() {
+    let (outcome, seen) = plain_acp(Tape::of("gemini", "three-turns")).turn().await;
+    assert_eq!((outcome.as_deref(), seen.asked.len(), seen.spent.tokens()), (Ok("first"), 1, Some(220)));
+}
+
+#[tokio::test]
+async fn acp_always_is_never_the_answer() {
+    let options = json!([{"optionId": "always", "name": "Always", "kind": "allow_always"}]);
+    let params =
+        json!({"sessionId": "SESSION", "toolCall": {"toolCallId": "c", "title": "rm"}, "options": options});
+    let tape =
+        after_prompt("gemini", &[json!({"id": 7, "method": "session/request_permission", "params": params})]);
+    let at = tape.after_prompt() + 1;
+    let answer = r#"> {"id":7,"result":{"outcome":{"outcome":"cancelled"}}}"#;
+    let (outcome, seen) = plain_acp(tape.with(at, &[answer])).turn().await;
+    assert_eq!((outcome.as_deref(), seen.denied.len()), (Ok("recovered"), 1));
+}
+
+#[tokio::test]
+async fn acp_an_error_that_is_sent_as_a_reply_is_a_failure() {
+    let meta = json!({"codex": {"threadStatus": {"type": "systemError"}}});
+    let mark = update("SESSION", json!({"sessionUpdate": "session_info_update", "_meta": meta}));
+    let (outcome, _) = plain_acp(after_prompt("gemini", &[mark])).turn().await;
+    assert!(matches!(outcome, Err(TurnError::Failed(failure)) if failure.message == "recovered"));
+}

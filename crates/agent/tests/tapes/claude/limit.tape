@@ -1,0 +1,8 @@
+$ -p --verbose --input-format stream-json --output-format stream-json --permission-prompt-tool stdio --permission-mode default --disallowedTools AskUserQuestion,EnterPlanMode,ExitPlanMode,ScheduleWakeup,CronCreate --settings {"permissions":{"ask":["Edit","Write","NotebookEdit"]}}
+> {"type":"user","message":{"role":"user","content":"go"}}
+< {"type":"system","subtype":"init","session_id":"d607d5c5-2da8-485b-968a-834fcd80ff6d"}
+< {"type":"system","subtype":"api_retry","attempt":1,"max_retries":300,"retry_delay_ms":3776668,"error_status":429,"error":"rate_limit","session_id":"d607d5c5-2da8-485b-968a-834fcd80ff6d"}
+> {"type":"control_request","request_id":"interrupt","request":{"subtype":"interrupt"}}
+< {"type":"control_response","response":{"subtype":"success","request_id":"interrupt","response":{"still_queued":[]}}}
+< {"type":"user","message":{"role":"user","content":[{"type":"text","text":"[Request interrupted by user]"}]},"session_id":"d607d5c5-2da8-485b-968a-834fcd80ff6d"}
+< {"session_id":"d607d5c5-2da8-485b-968a-834fcd80ff6d","total_cost_usd":0,"usage":{"input_tokens":0,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":0},"modelUsage":{},"terminal_reason":"aborted_streaming","is_error":true,"subtype":"error_during_execution","errors":["[ede_diagnostic] result_type=user last_content_type=n/a stop_reason=null"],"type":"result","model_usage_since_last_result":{}}

@@ -1,0 +1,4 @@
+$ -p --verbose --input-format stream-json --output-format stream-json --permission-prompt-tool stdio --resume unknown --permission-mode default --disallowedTools AskUserQuestion,EnterPlanMode,ExitPlanMode,ScheduleWakeup,CronCreate --settings {"permissions":{"ask":["Edit","Write","NotebookEdit"]}}
+> {"type":"control_request","request_id":"usage-1","request":{"subtype":"get_usage","skip_behaviors":true}}
+> {"type":"user","message":{"role":"user","content":"go"}}
+< {"type":"result","subtype":"error_during_execution","is_error":true,"session_id":"unknown","total_cost_usd":0,"usage":{"input_tokens":0,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":0},"modelUsage":{},"errors":["No conversation found with session ID: unknown"],"startup_failure_reason":"resume_target_not_found"}

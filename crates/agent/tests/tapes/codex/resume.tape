@@ -1,0 +1,14 @@
+$ app-server
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{"experimentalApi":true}}}
+< {"id":1,"result":{}}
+> {"jsonrpc":"2.0","method":"initialized"}
+> {"jsonrpc":"2.0","id":2,"method":"thread/resume","params":{"sandbox":"read-only","approvalPolicy":{"granular":{"sandbox_approval":true,"rules":true,"mcp_elicitations":true,"skill_approval":true,"request_permissions":false}},"approvalsReviewer":"user","config":{"features.goals":false},"threadId":"01a2d693-5644-73b2-b456-049554bb9468","excludeTurns":true}}
+< {"id":2,"result":{"thread":{"id":"01a2d693-5644-73b2-b456-049554bb9468"}}}
+< {"method":"thread/tokenUsage/updated","params":{"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turnId":"01a2d693-5abe-7be0-9a69-c6c73f1097cc","tokenUsage":{"total":{"totalTokens":660,"inputTokens":600,"cachedInputTokens":0,"cacheWriteInputTokens":0,"outputTokens":60,"reasoningOutputTokens":0},"last":{"totalTokens":110,"inputTokens":100,"cachedInputTokens":0,"cacheWriteInputTokens":0,"outputTokens":10,"reasoningOutputTokens":0}}}}
+> {"jsonrpc":"2.0","id":3,"method":"turn/start","params":{"input":[{"type":"text","text":"go"}],"threadId":"01a2d693-5644-73b2-b456-049554bb9468"}}
+< {"id":3,"result":{"turn":{"id":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae","items":[],"status":"inProgress"}}}
+< {"method":"item/started","params":{"item":{"type":"agentMessage","id":"msg_1798896309092","text":""},"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turnId":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae"}}
+< {"method":"item/agentMessage/delta","params":{"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turnId":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae","itemId":"msg_1798896309092","delta":"resumed"}}
+< {"method":"item/completed","params":{"item":{"type":"agentMessage","id":"msg_1798896309092","text":"resumed"},"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turnId":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae"}}
+< {"method":"thread/tokenUsage/updated","params":{"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turnId":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae","tokenUsage":{"total":{"totalTokens":770,"inputTokens":700,"cachedInputTokens":0,"cacheWriteInputTokens":0,"outputTokens":70,"reasoningOutputTokens":0},"last":{"totalTokens":110,"inputTokens":100,"cachedInputTokens":0,"cacheWriteInputTokens":0,"outputTokens":10,"reasoningOutputTokens":0}}}}
+< {"method":"turn/completed","params":{"threadId":"01a2d693-5644-73b2-b456-049554bb9468","turn":{"id":"01a2d693-6166-7fd0-b3bd-057e3f1bb5ae","items":[{"type":"agentMessage","id":"msg_1798896309092","text":"resumed"}],"status":"completed"}}}

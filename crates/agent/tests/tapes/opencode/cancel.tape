@@ -1,0 +1,20 @@
+$ acp --hostname 127.0.0.1 *
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
+< {"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"close":{},"fork":{},"list":{},"resume":{}}},"agentInfo":{"name":"OpenCode","version":"1.19.5"}}}
+~ {"payload":{"type":"server.connected","properties":{}}}
+> {"jsonrpc":"2.0","id":2,"method":"session/new","params":{"mcpServers":[]}}
+< {"jsonrpc":"2.0","id":2,"result":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","configOptions":[{"id":"model","name":"Model","category":"model","type":"select","currentValue":"mock/m"}]}}
+> {"jsonrpc":"2.0","id":3,"method":"session/prompt","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","prompt":[{"type":"text","text":"go"}]}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296caaceffehGqlRpa16Z1Hgt","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","update":{"sessionUpdate":"tool_call","toolCallId":"call_1798896286645","title":"bash","kind":"execute","status":"pending","locations":[{"path":"/project"}],"rawInput":{"cwd":"/project"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798896286645","status":"in_progress","kind":"execute","title":"echo hi > out.txt; sleep 100","locations":[{"path":"/project"}],"rawInput":{"command":"echo hi > out.txt; sleep 100","description":"scripted","cwd":"/project"}}}}
+< {"jsonrpc":"2.0","id":0,"method":"session/request_permission","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","toolCall":{"toolCallId":"call_1798896286645","title":"echo hi > out.txt; sleep 100","kind":"execute","status":"pending","locations":[],"rawInput":{"command":"echo hi > out.txt; sleep 100"}},"options":[{"optionId":"once","kind":"allow_once","name":"Allow once"},{"optionId":"always","kind":"allow_always","name":"Always allow"},{"optionId":"reject","kind":"reject_once","name":"Reject"}]}}
+> {"jsonrpc":"2.0","id":0,"result":{"outcome":{"outcome":"selected","optionId":"once"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798896286645","status":"in_progress","kind":"execute","title":"echo hi > out.txt; sleep 100","locations":[{"path":"/project"}],"rawInput":{"command":"echo hi > out.txt; sleep 100","description":"scripted","cwd":"/project"}}}}
+> {"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt"}}
+~ {"payload":{"type":"session.error","properties":{"sessionID":"ses_d296caaceffehGqlRpa16Z1Hgt","error":{"name":"MessageAbortedError","data":{"message":"Aborted"}}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296caaceffehGqlRpa16Z1Hgt","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798896286645","status":"completed","title":"echo hi > out.txt; sleep 100","content":[{"type":"content","content":{"type":"text","text":"(no output)\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>"}}],"rawOutput":{"output":"(no output)\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>","metadata":{"output":"(no output)\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>","truncated":false}}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296caaceffehGqlRpa16Z1Hgt","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296caaceffehGqlRpa16Z1Hgt","update":{"sessionUpdate":"usage_update","used":0,"size":200000,"cost":{"amount":0,"currency":"USD"}}}}
+< {"jsonrpc":"2.0","id":3,"result":{"stopReason":"cancelled","usage":{"inputTokens":0,"outputTokens":0,"totalTokens":0}}}

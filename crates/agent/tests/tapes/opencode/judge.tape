@@ -1,0 +1,14 @@
+$ acp --hostname 127.0.0.1 * --pure
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
+< {"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"close":{},"fork":{},"list":{},"resume":{}}},"agentInfo":{"name":"OpenCode","version":"1.19.5"}}}
+> {"jsonrpc":"2.0","id":2,"method":"session/new","params":{"mcpServers":[]}}
+~ {"payload":{"type":"server.connected","properties":{}}}
+< {"jsonrpc":"2.0","id":2,"result":{"sessionId":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","configOptions":[{"id":"model","name":"Model","category":"model","type":"select","currentValue":"mock/m"}]}}
+> {"jsonrpc":"2.0","id":3,"method":"session/prompt","params":{"sessionId":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","prompt":[{"type":"text","text":"go"}]}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","update":{"sessionUpdate":"agent_message_chunk","messageId":"msg_2d693d4e3001wVg0mguQxUiS2P","content":{"type":"text","text":"verdict"}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","part":{"reason":"stop","sessionID":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","status":{"type":"busy"}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296c2b57ffeXnEJKO3PZ2Ozgb","update":{"sessionUpdate":"usage_update","used":100,"size":200000,"cost":{"amount":0.00015,"currency":"USD"}}}}
+< {"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn","usage":{"inputTokens":100,"outputTokens":10,"totalTokens":110}}}

@@ -1,0 +1,21 @@
+$ acp --hostname 127.0.0.1 *
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
+< {"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"close":{},"fork":{},"list":{},"resume":{}}},"agentInfo":{"name":"OpenCode","version":"1.19.5"}}}
+> {"jsonrpc":"2.0","id":2,"method":"session/new","params":{"mcpServers":[]}}
+~ {"payload":{"type":"server.connected","properties":{}}}
+< {"jsonrpc":"2.0","id":2,"result":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","configOptions":[{"id":"model","name":"Model","category":"model","type":"select","currentValue":"mock/m"}]}}
+> {"jsonrpc":"2.0","id":3,"method":"session/prompt","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","prompt":[{"type":"text","text":"go"}]}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","update":{"sessionUpdate":"tool_call","toolCallId":"call_1798896286643","title":"bash","kind":"execute","status":"pending","locations":[{"path":"/project"}],"rawInput":{"cwd":"/project"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798896286643","status":"in_progress","kind":"execute","title":"echo hi > out.txt","locations":[{"path":"/project"}],"rawInput":{"command":"echo hi > out.txt","description":"scripted","cwd":"/project"}}}}
+< {"jsonrpc":"2.0","id":0,"method":"session/request_permission","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","toolCall":{"toolCallId":"call_1798896286643","title":"echo hi > out.txt","kind":"execute","status":"pending","locations":[],"rawInput":{"command":"echo hi > out.txt"}},"options":[{"optionId":"once","kind":"allow_once","name":"Allow once"},{"optionId":"always","kind":"allow_always","name":"Always allow"},{"optionId":"reject","kind":"reject_once","name":"Reject"}]}}
+> {"jsonrpc":"2.0","id":0,"result":{"outcome":{"outcome":"selected","optionId":"reject"}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","part":{"reason":"tool-calls","sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798896286643","status":"failed","kind":"execute","title":"echo hi > out.txt","locations":[{"path":"/project"}],"rawInput":{"command":"echo hi > out.txt","description":"scripted","cwd":"/project"},"content":[{"type":"content","content":{"type":"text","text":"The user rejected permission to use this specific tool call."}}],"rawOutput":{"error":"The user rejected permission to use this specific tool call."}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","update":{"sessionUpdate":"agent_message_chunk","messageId":"msg_2d693424d001ZEmPFL8i4YC1uh","content":{"type":"text","text":"refused"}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","part":{"reason":"stop","sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","status":{"type":"busy"}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d296cc2efffevKMgQVLGe4hg0K","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d296cc2efffevKMgQVLGe4hg0K","update":{"sessionUpdate":"usage_update","used":100,"size":200000,"cost":{"amount":0.0003,"currency":"USD"}}}}
+< {"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn","usage":{"inputTokens":100,"outputTokens":10,"totalTokens":110}}}
