@@ -42,7 +42,7 @@ impl Dialect for Grok {
         let tools = if context.role == Role::Judge { JUDGE_TOOLS } else { WORKER_TOOLS };
         let profile = format!("---\nname: anet\ndescription: Runs unattended\n{tools}\n---\n");
         let (folder, profile) = scratch::file("anet.md", &profile)?;
-        let launch = launch
+        let mut launch = launch
             // A shared leader process would run the tools out of our reach.
             .args(["--permission-mode", "default", "agent", "--no-leader", "--agent-profile"])
             .args([profile])
@@ -51,6 +51,12 @@ impl Dialect for Grok {
             // Each of these is a model request that nothing reports.
             .env("GROK_TURN_SUMMARY", "0")
             .env("GROK_TITLE_REFRESH", "0");
+        if context.role == Role::Judge {
+            // Its own hooks and servers have no switch, but those that it borrows do.
+            for borrowed in ["CLAUDE_HOOKS", "CLAUDE_MCPS", "CURSOR_HOOKS", "CURSOR_MCPS", "MANAGED_MCPS"] {
+                launch = launch.env(format!("GROK_{borrowed}_ENABLED"), "0");
+            }
+        }
         Ok((launch, Grok { _profile: folder }))
     }
 
