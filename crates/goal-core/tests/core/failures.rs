@@ -82,8 +82,9 @@ fn other_failures_retry_after_one_and_two_seconds_and_never_reach_the_judge() {
 
 #[test]
 fn a_success_resets_the_count() {
-    let agent =
-        |world: &mut World| if world.turns % 3 == 0 { busy(world) } else { fails(FailureClass::Other) };
+    let agent = |world: &mut World| {
+        if world.turns.is_multiple_of(3) { busy(world) } else { fails(FailureClass::Other) }
+    };
     assert_eq!(Sim::new(Spec::new("x"), agent).run(), Status::Paused(PauseReason::TurnLimit));
 }
 

@@ -54,7 +54,8 @@ pub async fn execute(machine: &Machine, args: ShowArgs) -> Result<(), Error> {
     rows.extend(describe::results(goal));
     rows.push(("Created", describe::local_time(goal.created_at())));
     rows.push(("Updated", describe::local_time(goal.updated_at())));
-    if !goal.status().is_terminal() && !(is_held && goal.status() == Status::Active) {
+    let is_running = is_held && goal.status() == Status::Active;
+    if !is_running && !goal.status().is_terminal() {
         rows.extend(describe::way_on(goal));
     }
     ui::print_rows(&rows);

@@ -1,0 +1,13 @@
+//! The real `anet` against stand-in agents, with an empty environment and a scratch home.
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod goals;
+mod judges;
+mod origins;
+mod proof;
+mod running;
+mod sandbox;
+mod server;
+mod stopping;
+mod terminal;

@@ -1,0 +1,89 @@
+//! What every `Store` must do. Each case gets two connections to one empty store.
+
+use goal_core::{Command, Entry, Happening, Origin, Status, Usage};
+use goal_store::{Finished, Node, Query, Store, StoreError};
+
+use crate::{Scratch, at, goal};
+
+macro_rules! on_every_store {
+    ($($case:ident),* $(,)?) => {
+        mod sqlite {$(
+            #[tokio::test]
+            async fn $case() {
+                let scratch = super::Scratch::new();
+                super::$case(&scratch.open(), &scratch.open()).await;
+            }
+        )*}
+    };
+}
+
+on_every_store!(
+    a_late_writer_is_fenced,
+    history_is_kept_whole_and_in_order,
+    lists_are_filtered,
+    one_process_holds_a_goal
+);
+
+fn node(project: &str, name: &str) -> Node {
+    Node::new(project, name).unwrap()
+}
+
+fn reply(turn: u32, reply: String) -> Entry {
+    Entry { at: at(turn.into()), what: Happening::TurnFinished { turn, reply, usage: Usage::default() } }
+}
+
+async fn a_late_writer_is_fenced(one: &dyn Store, other: &dyn Store) {
+    let stored = one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    assert_eq!(other.load("g").await.unwrap(), stored);
+    other.command("g", Origin::Owner, Command::Cancel, at(1)).await.unwrap();
+    let late = one.save(&stored.goal, stored.revision, &[reply(1, "late".into())]).await;
+    assert!(matches!(late, Err(StoreError::Conflict)));
+    assert_eq!(one.load("g").await.unwrap().goal.status(), Status::Cancelled);
+    assert_eq!(one.latest("g", "report").await.unwrap(), None);
+    assert!(matches!(one.load("h").await, Err(StoreError::NoGoal(_))));
+}
+
+async fn history_is_kept_whole_and_in_order(one: &dyn Store, other: &dyn Store) {
+    let mut stored = one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    let entries: Vec<_> =
+        (1..=30).map(|turn| reply(turn, format!("{turn}\n'; --\0{}", "😀".repeat(900)))).collect();
+    for pair in entries.chunks(2) {
+        stored.revision = one.save(&stored.goal, stored.revision, pair).await.unwrap();
+    }
+    let (total, tail) = other.log("g", 3).await.unwrap();
+    assert_eq!((total, Vec::from_iter(tail.iter().map(|line| line.ts))), (30, vec![at(28), at(29), at(30)]));
+    assert!(tail[2].summary.starts_with("30 '; --😀") && tail[2].summary.chars().count() == 500);
+    assert_eq!(other.log("g", usize::MAX).await.unwrap().1.len(), 30);
+    assert_eq!(other.latest("g", "report").await.unwrap().as_ref(), entries.last());
+}
+
+async fn lists_are_filtered(store: &dyn Store, _: &dyn Store) {
+    for (id, project, name) in
+        [("a1", "/p", "n"), ("a2", "/p", "n"), ("a3", "/p", "n"), ("b1", "/p", "m"), ("c%", "/q", "n")]
+    {
+        store.insert(&node(project, name), goal(id)).await.unwrap();
+    }
+    store.command("a2", Origin::Owner, Command::Cancel, at(1)).await.unwrap();
+    store.command("a1", Origin::Owner, Command::Cancel, at(2)).await.unwrap();
+    for (query, expected) in [
+        (Query::default(), "a1 a2 a3 b1 c%"),
+        (Query::of(&node("/p", "n")), "a1 a2 a3"),
+        (Query { finished: Finished::Newest(1), project: Some("/p".into()), ..Query::default() }, "a1 a3 b1"),
+        (Query { id_prefix: "b".into(), ..Query::default() }, "b1"),
+        (Query { id_prefix: "%".into(), ..Query::default() }, ""),
+    ] {
+        let listed = store.list(&query).await.unwrap();
+        assert_eq!(Vec::from_iter(listed.iter().map(|stored| stored.goal.id())).join(" "), expected);
+    }
+}
+
+async fn one_process_holds_a_goal(one: &dyn Store, other: &dyn Store) {
+    one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    let mut claim = one.claim("g").await.unwrap();
+    assert!(matches!(other.claim("g").await, Err(StoreError::Held(_))));
+    assert!(other.is_held("g").await.unwrap());
+    other.command("g", Origin::Owner, Command::Pause, at(1)).await.unwrap();
+    tokio::time::timeout(std::time::Duration::from_secs(30), claim.changed()).await.unwrap();
+    drop(claim);
+    assert!(!other.is_held("g").await.unwrap() && other.claim("g").await.is_ok());
+}

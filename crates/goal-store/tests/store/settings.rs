@@ -1,0 +1,63 @@
+use std::time::Duration;
+
+use goal_store::{Settings, StoreError, read_text};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Settings, StoreError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Settings::read(file.path())
+}
+
+fn as_windows_saves(text: &str) -> [Vec<u8>; 3] {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), text.clone().into()]
+}
+
+#[test]
+fn settings_are_read_however_they_were_saved() {
+    let text = r#"{"hub": "x", "runtime": "Codex-SDK", "flags": {"permissionMode": "default", "other": 1},
+        "goals": {"max_turns": 500, "max_time": "8H", "max_turn": 1}, "judge": {"timeout": 90}}"#;
+    let settings = read(text).unwrap();
+    assert_eq!((settings.agent().as_deref(), settings.goals.max_turns), (Some("codex"), Some(500)));
+    assert_eq!(
+        [settings.goals.max_time, settings.judge.timeout],
+        [8 * 3600, 90].map(|s| Some(Duration::from_secs(s)))
+    );
+    assert_eq!(settings.unknown_keys(), ["goals.max_turn"]);
+    as_windows_saves(text).iter().for_each(|bytes| assert_eq!(read(bytes).unwrap(), settings));
+    assert_eq!(read(" \n").unwrap(), Settings::default());
+}
+
+#[test]
+fn an_error_names_the_key_or_the_line() {
+    for (text, words) in [
+        (r#"{"goals": {"max_turns": 10001}}"#, "goals.max_turns: must be 1 to 10000"),
+        (r#"{"judge": {"timeout": "soon"}}"#, "judge.timeout: `soon` is not a duration"),
+        ("{\n\"goals\": {},\n}", "line 3"),
+        ("{\0}\0", "save it as UTF-8"),
+    ] {
+        let error = read(text).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_text_reads_the_same_however_it_was_saved(text in "(\\PC|\n){0,40}") {
+        for bytes in as_windows_saves(&text) {
+            prop_assert_eq!(&read_text(&bytes[..], "x".as_ref(), 1000).unwrap(), &text);
+        }
+    }
+
+    #[test]
+    fn a_turn_limit_is_in_range_or_refused(value in r#"-?[0-9]{1,12}|[0-9]\.5|"[0-9a]"|\[\]|null|true"#) {
+        let expected = value.parse::<u32>().ok().filter(|turns| (1..=10_000).contains(turns) && !value.starts_with('0'));
+        let read = read(format!(r#"{{"goals": {{"max_turns": {value}}}}}"#));
+        prop_assert_eq!(read.ok().and_then(|settings| settings.goals.max_turns), expected);
+    }
+}
