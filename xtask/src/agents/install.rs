@@ -1,0 +1,67 @@
+//! Installs pinned programs from npm, with their scripts off.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Agent, Package};
+use crate::{cargo, command, scratch};
+
+/// Gemini CLI needs a newer one than Debian has.
+const NODE: Package = Package {
+    command: "node",
+    npm: "node-linux-{arch}",
+    version: "22.24.0",
+    file: "node-linux-{arch}/bin/node",
+};
+/// What Grok's install script would do.
+const UNPACK: &str = "const to = process.argv[1]; \
+    fs.writeFileSync(to, zlib.brotliDecompressSync(fs.readFileSync(to + '.br')), {mode: 0o755})";
+
+/// Where the programs are kept. Their commands are in its `bin`.
+pub fn cache() -> Result<PathBuf> {
+    cargo::cache("agents")
+}
+
+pub fn install<'a>(agents: impl IntoIterator<Item = &'a Agent>) -> Result<()> {
+    let (cache, mut agents) = (cache()?, agents.into_iter().peekable());
+    fs::create_dir_all(cache.join("bin"))?;
+    let node = agents.peek().map(|_| &NODE);
+    node.into_iter().chain(agents.map(|agent| &agent.package)).try_for_each(|package| package.install(&cache))
+}
+
+impl Package {
+    /// The link is made last, so an install that was cut off is done again.
+    fn install(&self, cache: &Path) -> Result<()> {
+        let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let pinned = format!("{}@{}", self.npm.replace("{arch}", arch), self.version);
+        let folder = PathBuf::from(format!("{}-{}", self.command, self.version));
+        let file = folder.join("node_modules").join(self.file.replace("{arch}", arch));
+        // Relative, because a seal shows the cache at another path.
+        let (link, target) = (cache.join("bin").join(self.command), Path::new("..").join(&file));
+        if link.exists() && fs::read_link(&link)? == target {
+            return Ok(());
+        }
+
+        eprintln!("Installing {pinned}");
+        let (folder, file) = (cache.join(folder), cache.join(file));
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        scratch::write(&folder.join("package.json"), "{}")?;
+        let mut npm = command::words("npm install --ignore-scripts --no-audit --no-fund --prefer-offline");
+        command::output(npm.arg(&pinned).current_dir(&folder))
+            .context("the agents are installed with npm")?;
+        if file.with_extension("br").exists() {
+            command::output(Command::new(cache.join("bin/node")).args(["-e", UNPACK]).arg(&file))?;
+        }
+        ensure!(file.exists(), "{pinned} has no {}", file.display());
+        if link.is_symlink() {
+            fs::remove_file(&link)?;
+        }
+        Ok(symlink(target, link)?)
+    }
+}
