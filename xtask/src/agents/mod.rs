@@ -36,6 +36,7 @@ pub struct Agent {
     /// The protocol that it speaks as a long-lived process, and the command for that.
     pub server: (Protocol, &'static str),
     /// The shell commands for a first turn and for each later one, with the prompt in `$prompt`.
+    /// Like `server`, they turn off the extra model requests that anet turns off.
     pub respawn: [&'static str; 2],
 }
 

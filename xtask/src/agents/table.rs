@@ -150,5 +150,8 @@ context_window = 200000
     escalation: &[],
     write: |path, line| Call::new("write", json!({"file_path": path, "content": line})),
     server: (Protocol::Acp, "env GROK_TURN_SUMMARY=0 GROK_TITLE_REFRESH=0 grok agent --no-leader stdio"),
-    respawn: [r#"grok -p "$prompt""#, r#"grok --continue -p "$prompt""#],
+    respawn: [
+        r#"GROK_TURN_SUMMARY=0 GROK_TITLE_REFRESH=0 grok -p "$prompt""#,
+        r#"GROK_TURN_SUMMARY=0 GROK_TITLE_REFRESH=0 grok --continue -p "$prompt""#,
+    ],
 };
