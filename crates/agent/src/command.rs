@@ -14,7 +14,7 @@ pub(crate) const DRIVER: Driver = Driver {
     key_variables: &[],
     small_model: None,
     capabilities: Capabilities::NONE,
-    open: |command, context| Box::new(Command { launch: context.prepare(command), context }),
+    open: |command, context| Box::new(Command { launch: command.launch(&context), context }),
 };
 
 struct Command {

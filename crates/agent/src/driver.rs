@@ -1,11 +1,14 @@
 //! The table of agent programs.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use goal_core::AgentProgram;
 use goal_core::permission::PermissionMode;
 use goal_process::{Launch, Supervisor};
+use serde_json::{Value, json};
 
+use crate::program::Program;
 use crate::{Agent, acp, claude, codex, command};
 
 /// In the order in which they are looked for on `PATH`.
@@ -30,7 +33,7 @@ pub struct Driver {
     /// What it can report and enforce.
     pub capabilities: Capabilities,
     /// Takes the bare program, or the user's command line.
-    pub(crate) open: fn(Launch, Context) -> Box<dyn Agent>,
+    pub(crate) open: fn(Program, Context) -> Box<dyn Agent>,
 }
 
 /// What a driver can report and enforce. A request for anything else is refused before the first turn.
@@ -78,6 +81,31 @@ pub struct Context {
     pub model: Option<String>,
     /// Environment variables that it must not see.
     pub hidden: Vec<String>,
+    /// Further environment variables.
+    pub environment: Vec<(String, String)>,
+    /// An MCP server to hand to a worker, beside the user's own.
+    pub tools: Option<ToolServer>,
+}
+
+/// An MCP server that the agent starts and talks to on standard input and output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolServer {
+    /// The server's name, as in `mcp__<name>__<tool>`.
+    pub name: String,
+    /// The program's full path.
+    pub program: PathBuf,
+    /// Its arguments, which hold no secret.
+    pub arguments: Vec<String>,
+    /// Environment variables that it needs, which hold no secret.
+    pub environment: Vec<(String, String)>,
+}
+
+impl ToolServer {
+    /// Its entry in a table of servers, as Claude Code and Codex both spell it.
+    pub(crate) fn entry(&self) -> Value {
+        let environment: Value = self.environment.iter().cloned().collect();
+        json!({"command": self.program.to_string_lossy(), "args": self.arguments, "env": environment})
+    }
 }
 
 /// Why an agent cannot be opened.
@@ -122,22 +150,37 @@ impl Driver {
     /// An agent that will start `program` at its first turn.
     pub fn open(program: &AgentProgram, context: Context) -> Result<Box<dyn Agent>, OpenError> {
         let driver = Driver::of(program)?;
-        let launch = match program {
-            AgentProgram::Named(_) => Launch::new(driver.locate()?),
-            AgentProgram::Acp(command) | AgentProgram::Command(command) => Launch::shell(command),
+        let program = match program {
+            AgentProgram::Named(_) => Program::at(driver.locate()?),
+            AgentProgram::Acp(command) | AgentProgram::Command(command) => Program::shell(command),
         };
-        Ok((driver.open)(launch, context))
+        Ok((driver.open)(program, context))
     }
 
     /// An agent that will start the program at `path`, whatever is on `PATH`.
     pub fn open_at(&self, path: &Path, context: Context) -> Box<dyn Agent> {
-        (self.open)(Launch::new(path), context)
+        (self.open)(Program::at(path), context)
     }
 }
 
 impl Context {
     pub(crate) fn prepare(&self, launch: Launch) -> Launch {
-        launch.folder(&self.folder).hide(&self.hidden)
+        let launch = launch.folder(&self.folder).hide(&self.hidden);
+        self.environment.iter().fold(launch, |launch, (name, value)| launch.env(name, value))
+    }
+
+    /// A variable as the agent will see it.
+    pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
+        match self.environment.iter().rfind(|(own, _)| own == name) {
+            Some((_, value)) => Some(value.into()),
+            None if self.hidden.iter().any(|hidden| hidden == name) => None,
+            None => std::env::var_os(name),
+        }
+    }
+
+    /// The server to hand over, which a judge never gets.
+    pub(crate) fn tool_server(&self) -> Option<&ToolServer> {
+        self.tools.as_ref().filter(|_| self.role != Role::Judge)
     }
 
     pub(crate) fn model_arguments(&self) -> impl Iterator<Item = &str> {

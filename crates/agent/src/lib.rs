@@ -8,6 +8,7 @@ mod codex;
 mod command;
 mod driver;
 mod json;
+mod program;
 #[cfg(test)]
 mod properties;
 mod rpc;
@@ -16,4 +17,4 @@ mod session;
 mod tool;
 
 pub use agent::{Agent, AgentEvent, Observer, Turn, TurnError};
-pub use driver::{Capabilities, Context, Driver, OpenError, Role};
+pub use driver::{Capabilities, Context, Driver, OpenError, Role, ToolServer};

@@ -6,13 +6,14 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use goal_core::permission::{PermissionMode, ToolUse};
-use goal_process::{Launch, Supervisor};
+use goal_process::Supervisor;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::acp::{Acp, Plain, gemini::Gemini, grok::Grok, opencode::Opencode};
+use crate::program::Program;
 use crate::session::{Protocol, Report};
 use crate::{AgentEvent, Context, Observer, Role, Turn, claude::Claude, codex::Codex};
 
@@ -59,9 +60,12 @@ fn play<P: Protocol>(agent: &str, damage: &[(Index, usize, Value)]) {
     let context = Context {
         supervisor: Supervisor::default(),
         folder: "/project".into(),
-        role,
+        // An opencode worker starts a process for its settings, and reads its stream just as a judge does.
+        role: if agent == "opencode" { Role::Judge } else { role },
         model: None,
         hidden: vec![],
+        environment: vec![],
+        tools: None,
     };
     let cancel = Default::default();
     let turn = Turn { goal_id: "goal", number: 1, prompt: "go", conversation: None, schema: None, cancel };
@@ -72,7 +76,7 @@ fn play<P: Protocol>(agent: &str, damage: &[(Index, usize, Value)]) {
         for (message, steps, with) in damage {
             replace(message.get_mut(&mut messages), &mut steps.clone(), with);
         }
-        let (_, mut protocol) = runtime.block_on(P::prepare(Launch::new("unused"), &context, None)).unwrap();
+        let (_, mut protocol) = runtime.block_on(P::prepare(&Program::at("unused"), &context, None)).unwrap();
         let mut report = Report::new(&Auditor, role, None);
         protocol.begin(&turn, &mut report);
         for message in &messages {

@@ -1,10 +1,12 @@
 //! Describing a tool use in the same way for every agent.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use goal_core::permission::{ToolKind, ToolUse};
 use serde_json::Value;
 
+use crate::Context;
 use crate::json::Loose;
 
 const PATH_FIELDS: &[&str] = &["file_path", "filePath", "filepath", "notebook_path", "path"];
@@ -29,6 +31,24 @@ pub(crate) fn mcp(server: &str, tool: &str, arguments: &Value) -> ToolUse {
     described(ToolKind::Other, &format!("mcp__{server}__{tool}"), arguments)
 }
 
+/// Where an agent runs its commands, and in which shell.
+#[derive(Clone)]
+pub(crate) struct Project {
+    pub(crate) folder: PathBuf,
+    shell: Option<OsString>,
+}
+
+impl Project {
+    pub(crate) fn of(context: &Context) -> Self {
+        Project { folder: context.folder.clone(), shell: context.variable("SHELL") }
+    }
+
+    /// A command as the agent starts it, which may be through a shell.
+    pub(crate) fn command(&self, line: &str, runs_in: &str) -> ToolUse {
+        command(&without_shell(line, self.shell.as_deref()), runs_in, &self.folder)
+    }
+}
+
 /// A shell command. Where it runs is part of what is allowed, so any folder but the project shows.
 pub(crate) fn command(line: &str, runs_in: &str, project: &Path) -> ToolUse {
     let folder = project.join(runs_in);
@@ -41,12 +61,12 @@ pub(crate) fn command(line: &str, runs_in: &str, project: &Path) -> ToolUse {
 }
 
 /// The script in `/bin/bash -lc '<script>'`. Any other program that is called bash stays in sight.
-pub(crate) fn without_shell(line: &str) -> String {
+fn without_shell(line: &str, own_shell: Option<&OsStr>) -> String {
     let is_system_shell = |program: &str| {
         let (folder, name) = program.rsplit_once('/').unwrap_or(("/bin", program));
         let is_installed = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"].contains(&folder);
         (is_installed && ["sh", "bash", "zsh", "dash"].contains(&name))
-            || std::env::var_os("SHELL").is_some_and(|shell| shell == program)
+            || own_shell.is_some_and(|shell| shell == program)
     };
     match shlex::split(line).as_deref() {
         Some([shell, flag, script]) if is_system_shell(shell) && (flag == "-c" || flag == "-lc") => {
@@ -62,9 +82,10 @@ mod tests {
 
     #[test]
     fn only_a_system_shell_is_unwrapped() {
-        assert_eq!(without_shell(r#"/usr/bin/bash -lc "echo 'a b'""#), "echo 'a b'");
+        assert_eq!(without_shell(r#"/usr/bin/bash -lc "echo 'a b'""#, None), "echo 'a b'");
+        assert_eq!(without_shell("/nix/bash -c make", Some("/nix/bash".as_ref())), "make");
         for line in ["./bash -lc 'make test'", "/bin/sh -c 'make test' && rm x", "/bin/sh -c 'open"] {
-            assert_eq!(without_shell(line), line);
+            assert_eq!(without_shell(line, None), line);
         }
     }
 

@@ -1,6 +1,6 @@
 //! A tool call, which the protocol sends in pieces.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{
     self as acp, ContentBlock, ToolCallContent, ToolCallStatus, ToolCallUpdate,
@@ -10,7 +10,7 @@ use goal_core::text;
 use serde_json::Value;
 
 use crate::json::Loose;
-use crate::tool;
+use crate::tool::{self, Project};
 
 #[derive(Default)]
 pub(crate) struct Call {
@@ -64,8 +64,10 @@ impl Call {
         if let Some(output) = fields.raw_output {
             self.exit_code = output["exit_code"].as_i64().or(output["metadata"]["exit"].as_i64());
             if self.text.is_empty() && self.kind != acp::ToolKind::Edit {
-                let own_text =
-                    output.as_str().or(output.first_text(&["output", "formatted_output", "error"]));
+                let own_text = output
+                    .as_str()
+                    .or(output.first_text(&["output", "formatted_output", "error"]))
+                    .or(output["output"]["OkayOutput"].as_str());
                 let whole = || if self.exit_code.is_some() { String::new() } else { output.to_string() };
                 self.text = own_text.map_or_else(whole, str::to_owned);
             }
@@ -90,11 +92,11 @@ impl Call {
         self.status == ToolCallStatus::Failed || self.exit_code.is_some_and(|code| code != 0)
     }
 
-    pub(super) fn describe(&self, project: &Path) -> ToolUse {
+    pub(super) fn describe(&self, project: &Project) -> ToolUse {
         let kind = match self.kind {
             acp::ToolKind::Execute => {
                 let folder = self.input.first_text(&["workdir", "cwd"]).unwrap_or_default();
-                return tool::command(&tool::without_shell(&self.command()), folder, project);
+                return project.command(&self.command(), folder);
             }
             acp::ToolKind::Read => ToolKind::Read,
             acp::ToolKind::Edit | acp::ToolKind::Delete | acp::ToolKind::Move => ToolKind::Edit,

@@ -11,7 +11,9 @@ use super::call::Call;
 use crate::Context;
 use crate::claude::failure::class_of_kind;
 use crate::json::Loose;
+use crate::program::Program;
 use crate::session::Report;
+use crate::tool::Project;
 
 const AUTH_REQUIRED: i64 = -32000;
 /// Not in the protocol, but used for this by both Grok and Codex's adapter.
@@ -24,7 +26,10 @@ pub(crate) trait Dialect: Send + Sized + 'static {
     const UNATTENDED_TOOLS: &[&str] = &[];
 
     /// Completes the command line so that the agent asks about its tools, or has none for a judge.
-    fn prepare(launch: Launch, context: &Context) -> Result<(Launch, Self), Failure>;
+    fn prepare(
+        program: &Program,
+        context: &Context,
+    ) -> impl Future<Output = Result<(Launch, Self), Failure>> + Send;
 
     /// Where the session runs, if not in the context's folder.
     fn folder(&self) -> Option<&Path> {
@@ -33,6 +38,14 @@ pub(crate) trait Dialect: Send + Sized + 'static {
 
     /// The agent has answered `initialize`.
     fn initialized(&mut self, _report: &mut Report<'_>) {}
+
+    /// Sees each notification that is no part of a turn.
+    fn read_status(&mut self, _method: &str, _params: &Value) {}
+
+    /// Whether a prompt would find our MCP server connected, or be made to wait for it.
+    fn is_ready(&self) -> bool {
+        true
+    }
 
     /// A prompt has been sent.
     fn prompted(&mut self) {}
@@ -50,7 +63,7 @@ pub(crate) trait Dialect: Send + Sized + 'static {
         false
     }
 
-    fn describe(&self, call: &Call, project: &Path) -> ToolUse {
+    fn describe(&self, call: &Call, project: &Project) -> ToolUse {
         call.describe(project)
     }
 
@@ -67,8 +80,8 @@ pub(crate) trait Dialect: Send + Sized + 'static {
 pub(crate) struct Plain;
 
 impl Dialect for Plain {
-    fn prepare(launch: Launch, _: &Context) -> Result<(Launch, Self), Failure> {
-        Ok((launch, Plain))
+    async fn prepare(program: &Program, context: &Context) -> Result<(Launch, Self), Failure> {
+        Ok((program.launch(context), Plain))
     }
 }
 

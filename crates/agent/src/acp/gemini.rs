@@ -12,7 +12,9 @@ use tempfile::TempDir;
 use super::call::Call;
 use super::{Acp, Dialect, dialect};
 use crate::json::Loose;
+use crate::program::Program;
 use crate::session::{self, Report, lifting_after};
+use crate::tool::Project;
 use crate::{Capabilities, Context, Driver, Role, scratch, tool};
 
 pub(crate) const DRIVER: Driver = Driver {
@@ -45,8 +47,8 @@ impl Dialect for Gemini {
     const MAX_TOKENS_IS_OVERFLOW: bool = true;
     const UNATTENDED_TOOLS: &[&str] = &["enter_plan_mode", "ask_user"];
 
-    fn prepare(launch: Launch, context: &Context) -> Result<(Launch, Self), Failure> {
-        let launch = launch.args(["--acp"]).args(context.model_arguments());
+    async fn prepare(program: &Program, context: &Context) -> Result<(Launch, Self), Failure> {
+        let launch = program.launch(context).args(["--acp"]).args(context.model_arguments());
         if let Role::Worker(mode) = context.role {
             // Its `auto_edit` would also fetch from the network unasked.
             let approval = if mode == PermissionMode::BypassPermissions { "yolo" } else { "default" };
@@ -106,7 +108,7 @@ impl Dialect for Gemini {
         }
     }
 
-    fn describe(&self, call: &Call, project: &Path) -> ToolUse {
+    fn describe(&self, call: &Call, project: &Project) -> ToolUse {
         let mcp = &call.meta["gemini-cli"]["mcp"];
         if let Some(server) = mcp["server_name"].as_str() {
             return tool::mcp(server, mcp["tool_name"].text(), &call.input);
@@ -114,10 +116,17 @@ impl Dialect for Gemini {
         let mut tool = call.describe(project);
         if tool.kind == ToolKind::Execute {
             let folder = call.text.strip_prefix("[in ").and_then(|rest| Some(rest.split_once(']')?.0));
-            return tool::command(&tool.input, folder.unwrap_or_default(), project);
+            return tool::command(&tool.input, folder.unwrap_or_default(), &project.folder);
         }
         if let Some((name, _)) = call.id.split_once("__") {
             name.clone_into(&mut tool.name);
+        }
+        // Only a permission request names the server. Otherwise `mcp_server_tool` has the title `tool(…)`.
+        if let Some((name, arguments)) = call.title.strip_suffix(')').and_then(|title| title.split_once('('))
+            && let Some(server) =
+                tool.name.strip_prefix("mcp_").and_then(|rest| rest.strip_suffix(name)?.strip_suffix('_'))
+        {
+            return ToolUse { input: arguments.to_owned(), ..tool::mcp(server, name, &Value::Null) };
         }
         if ["invoke_agent", "activate_skill", "write_todos", "update_topic"].contains(&tool.name.as_str()) {
             tool.kind = ToolKind::Delegate;

@@ -1,7 +1,5 @@
 //! xAI's Grok Build.
 
-use std::path::Path;
-
 use goal_core::permission::{ToolKind, ToolUse};
 use goal_core::{Failure, FailureClass};
 use goal_process::Launch;
@@ -12,7 +10,9 @@ use super::call::Call;
 use super::{Acp, Dialect, dialect};
 use crate::claude::meter::message_tokens;
 use crate::json::Loose;
+use crate::program::Program;
 use crate::session::{self, Report};
+use crate::tool::Project;
 use crate::{Capabilities, Context, Driver, Role, scratch, tool};
 
 pub(crate) const DRIVER: Driver = Driver {
@@ -35,14 +35,17 @@ const JUDGE_TOOLS: &str = "tools: [todo_write]\ndisallowedTools: [todo_write, se
 
 pub(crate) struct Grok {
     _profile: TempDir,
+    /// Our MCP server while it connects. Grok itself holds a prompt for only two seconds.
+    awaited: Option<String>,
 }
 
 impl Dialect for Grok {
-    fn prepare(launch: Launch, context: &Context) -> Result<(Launch, Self), Failure> {
+    async fn prepare(program: &Program, context: &Context) -> Result<(Launch, Self), Failure> {
         let tools = if context.role == Role::Judge { JUDGE_TOOLS } else { WORKER_TOOLS };
         let profile = format!("---\nname: anet\ndescription: Runs unattended\n{tools}\n---\n");
         let (folder, profile) = scratch::file("anet.md", &profile)?;
-        let mut launch = launch
+        let mut launch = program
+            .launch(context)
             // A shared leader process would run the tools out of our reach.
             .args(["--permission-mode", "default", "agent", "--no-leader", "--agent-profile"])
             .args([profile])
@@ -57,7 +60,20 @@ impl Dialect for Grok {
                 launch = launch.env(format!("GROK_{borrowed}_ENABLED"), "0");
             }
         }
-        Ok((launch, Grok { _profile: folder }))
+        let awaited = context.tool_server().map(|server| server.name.clone());
+        Ok((launch, Grok { _profile: folder, awaited }))
+    }
+
+    fn read_status(&mut self, method: &str, params: &Value) {
+        self.awaited.take_if(|name| match method {
+            "_x.ai/mcp/server_status" => params["name"] == *name && params["status"] == "ready",
+            // Every server has connected or failed.
+            _ => method == "_x.ai/mcp_initialized",
+        });
+    }
+
+    fn is_ready(&self) -> bool {
+        self.awaited.is_none()
     }
 
     fn read_notification(&mut self, _: &str, params: &Value, report: &mut Report<'_>) {
@@ -75,7 +91,7 @@ impl Dialect for Grok {
         }
     }
 
-    fn describe(&self, call: &Call, project: &Path) -> ToolUse {
+    fn describe(&self, call: &Call, project: &Project) -> ToolUse {
         let mut tool = call.describe(project);
         match (call.name.as_str(), call.input["tool_name"].text().split_once("__")) {
             ("use_tool", Some((server, name))) => return tool::mcp(server, name, &call.input["tool_input"]),

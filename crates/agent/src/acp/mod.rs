@@ -8,14 +8,12 @@ pub(crate) mod grok;
 pub(crate) mod opencode;
 mod updates;
 
-use std::path::PathBuf;
-
 use agent_client_protocol::JsonRpcMessage;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AGENT_METHOD_NAMES, CLIENT_METHOD_NAMES, CancelNotification, Implementation, InitializeRequest,
-    InitializeResponse, LoadSessionRequest, NewSessionRequest, PromptRequest, PromptResponse,
-    ResumeSessionRequest, SetSessionConfigOptionRequest, StopReason,
+    AGENT_METHOD_NAMES, CLIENT_METHOD_NAMES, CancelNotification, EnvVariable, Implementation,
+    InitializeRequest, InitializeResponse, LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest,
+    PromptRequest, PromptResponse, ResumeSessionRequest, SetSessionConfigOptionRequest, StopReason,
 };
 use async_trait::async_trait;
 use goal_core::{Conversation, Failure, FailureClass};
@@ -26,9 +24,11 @@ use serde_json::Value;
 pub(crate) use self::dialect::{Dialect, Plain};
 use self::updates::Updates;
 use crate::json::Loose;
+use crate::program::Program;
 use crate::rpc::{self, Caller, Incoming};
 use crate::session::{self, Protocol, Report};
-use crate::{Capabilities, Context, Driver, Turn, TurnError};
+use crate::tool::Project;
+use crate::{Capabilities, Context, Driver, ToolServer, Turn, TurnError};
 
 /// Any agent that speaks the protocol. Nothing obliges it to ask or to report its usage.
 pub(crate) const DRIVER: Driver = Driver {
@@ -53,32 +53,38 @@ enum Step {
 
 pub(crate) struct Acp<D> {
     dialect: D,
-    folder: PathBuf,
+    project: Project,
+    servers: Vec<McpServer>,
     model: Option<String>,
     caller: Caller<Step>,
     has_session: bool,
     /// A prompt that waits for the handshake.
     queued: String,
+    /// Whether that prompt now waits only for the dialect to be ready.
+    is_held: bool,
     updates: Updates,
 }
 
 #[async_trait]
 impl<D: Dialect> Protocol for Acp<D> {
     async fn prepare(
-        launch: Launch,
+        program: &Program,
         context: &Context,
         _: Option<&Conversation>,
     ) -> Result<(Launch, Self), Failure> {
-        let (launch, dialect) = D::prepare(launch, context)?;
-        let folder = dialect.folder().unwrap_or(&context.folder).to_owned();
+        let (launch, dialect) = D::prepare(program, context).await?;
+        let mut project = Project::of(context);
+        dialect.folder().unwrap_or(&context.folder).clone_into(&mut project.folder);
         let acp = Acp {
-            updates: Updates::new(&folder),
+            updates: Updates::new(&project),
             dialect,
-            folder,
+            project,
+            servers: context.tool_server().into_iter().map(stdio_server).collect(),
             model: context.model.clone(),
             caller: Caller::default(),
             has_session: false,
             queued: String::new(),
+            is_held: false,
         };
         Ok((launch, acp))
     }
@@ -121,7 +127,13 @@ impl<D: Dialect> Protocol for Acp<D> {
                     self.updates.read(params, &self.dialect, report);
                 }
             }
-            Incoming::Notification { .. } | Incoming::Stray => {}
+            Incoming::Notification { method, params } => {
+                self.dialect.read_status(method, params);
+                if self.is_held {
+                    self.prompt(report);
+                }
+            }
+            Incoming::Stray => {}
         }
     }
 
@@ -181,13 +193,14 @@ impl<D: Dialect> Acp<D> {
         }
         self.dialect.initialized(report);
         let (id, folder, can) =
-            (report.conversation_id().to_owned(), self.folder.clone(), &agent.agent_capabilities);
+            (report.conversation_id().to_owned(), self.project.folder.clone(), &agent.agent_capabilities);
+        let servers = self.servers.clone();
         if id.is_empty() {
-            self.call(Step::New, NewSessionRequest::new(folder), report);
+            self.call(Step::New, NewSessionRequest::new(folder).mcp_servers(servers), report);
         } else if can.session_capabilities.resume.is_some() {
-            self.call(Step::Resume, ResumeSessionRequest::new(id, folder), report);
+            self.call(Step::Resume, ResumeSessionRequest::new(id, folder).mcp_servers(servers), report);
         } else if can.load_session {
-            self.call(Step::Resume, LoadSessionRequest::new(id, folder), report);
+            self.call(Step::Resume, LoadSessionRequest::new(id, folder).mcp_servers(servers), report);
         } else {
             return Err(Failure::new(
                 FailureClass::LostConversation,
@@ -214,11 +227,21 @@ impl<D: Dialect> Acp<D> {
     }
 
     fn prompt(&mut self, report: &mut Report<'_>) {
-        self.updates = Updates::new(&self.folder);
+        self.is_held = !self.dialect.is_ready();
+        if self.is_held {
+            return;
+        }
+        self.updates = Updates::new(&self.project);
         self.dialect.prompted();
         let prompt = vec![std::mem::take(&mut self.queued).into()];
         self.call(Step::Prompt, PromptRequest::new(report.conversation_id().to_owned(), prompt), report);
     }
+}
+
+fn stdio_server(server: &ToolServer) -> McpServer {
+    let environment = server.environment.iter().map(|(name, value)| EnvVariable::new(name, value));
+    let stdio = McpServerStdio::new(&server.name, &server.program);
+    McpServer::Stdio(stdio.args(server.arguments.clone()).env(environment.collect()))
 }
 
 fn parse<'a, T: Deserialize<'a>>(result: &'a Value) -> Result<T, Failure> {

@@ -1,7 +1,6 @@
 //! One turn's `session/update` notifications and permission requests.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, MessageId, PermissionOptionKind, RequestPermissionOutcome,
@@ -16,9 +15,10 @@ use super::Dialect;
 use super::call::Call;
 use crate::rpc;
 use crate::session::{Ask, MAX_OPEN_TOOLS, Report};
+use crate::tool::Project;
 
 pub(super) struct Updates {
-    project: PathBuf,
+    project: Project,
     /// The latest message: a tool call or another message id starts it afresh.
     reply: ReplyBuffer,
     message: Option<MessageId>,
@@ -27,9 +27,9 @@ pub(super) struct Updates {
 }
 
 impl Updates {
-    pub(super) fn new(project: &Path) -> Self {
+    pub(super) fn new(project: &Project) -> Self {
         Updates {
-            project: project.to_owned(),
+            project: project.clone(),
             reply: ReplyBuffer::default(),
             message: None,
             calls: HashMap::new(),

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use self::failure::Trouble;
 use self::meter::Meter;
 use crate::json::Loose;
+use crate::program::Program;
 use crate::session::{self, Ask, Protocol, Report};
-use crate::{Capabilities, Context, Driver, Role, Turn, tool};
+use crate::{Capabilities, Context, Driver, Role, ToolServer, Turn, tool};
 
 pub(crate) const DRIVER: Driver = Driver {
     name: "claude",
@@ -43,16 +44,18 @@ pub(crate) struct Claude {
 #[async_trait]
 impl Protocol for Claude {
     async fn prepare(
-        launch: Launch,
+        program: &Program,
         context: &Context,
         resumed: Option<&Conversation>,
     ) -> Result<(Launch, Self), Failure> {
-        let launch = launch
+        let launch = program
+            .launch(context)
             .args(["-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"])
             .args(["--permission-prompt-tool", "stdio"])
             // Otherwise a long `retry-after` fails the turn without saying how long it was.
             .env("CLAUDE_CODE_RETRY_WATCHDOG", "1")
             .args(context.model_arguments())
+            .args(context.tool_server().into_iter().flat_map(server_arguments))
             .args(resumed.iter().flat_map(|conversation| ["--resume", &conversation.id]));
         let launch = match context.role {
             // Claude refuses its own bypass mode to root, so there the host says yes each time.
@@ -147,6 +150,13 @@ impl Claude {
         self.prompt = None;
         report.end(self.trouble.outcome(result));
     }
+}
+
+fn server_arguments(server: &ToolServer) -> [String; 2] {
+    let mut entry = server.entry();
+    // The first request then waits for the server, and shows its tools without a search.
+    entry["alwaysLoad"] = json!(true);
+    ["--mcp-config".into(), json!({"mcpServers": {&server.name: entry}}).to_string()]
 }
 
 fn read_request(event: &Value, report: &mut Report<'_>) {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::json::Loose;
 use crate::session::{Ask, Report};
+use crate::tool::Project;
 use crate::{Context, Role, rpc, tool};
 
 const NO_SANDBOX: &str = "--permission-mode bypassPermissions";
@@ -27,14 +28,14 @@ const SANDBOX_SYMPTOMS: [&str; 9] = [
 ];
 
 pub(super) struct Items {
-    folder: PathBuf,
+    project: Project,
     is_sandboxed: bool,
 }
 
 impl Items {
     pub(super) fn new(context: &Context) -> Self {
         let is_sandboxed = context.role != Role::Worker(PermissionMode::BypassPermissions);
-        Items { folder: context.folder.clone(), is_sandboxed }
+        Items { project: Project::of(context), is_sandboxed }
     }
 
     pub(super) fn started(&self, item: &Value, report: &mut Report<'_>) {
@@ -107,7 +108,7 @@ impl Items {
     }
 
     fn command(&self, holder: &Value) -> ToolUse {
-        tool::command(&tool::without_shell(holder["command"].text()), holder["cwd"].text(), &self.folder)
+        self.project.command(holder["command"].text(), holder["cwd"].text())
     }
 
     fn describe(&self, item: &Value) -> Option<ToolUse> {

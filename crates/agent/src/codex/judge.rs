@@ -1,13 +1,13 @@
 //! Codex with no tools. It has no one switch for that.
 
 use goal_core::Failure;
-use goal_process::{Launch, Stream};
+use goal_process::Launch;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
+use crate::program::Program;
 use crate::{Context, scratch};
 
-const MAX_CATALOG: usize = 8 * 1024 * 1024;
 const FEATURES_OFF: [&str; 14] = [
     "apps",
     "browser_use",
@@ -28,20 +28,10 @@ const FEATURES_OFF: [&str; 14] = [
 /// `apply_patch` and code mode come with a model's entry in the catalog and no setting removes them,
 /// so the judge runs on a copy of Codex's own catalog that lacks them.
 pub(super) async fn without_built_in_tools(
-    launch: Launch,
+    program: &Program,
     context: &Context,
 ) -> Result<(Launch, Option<TempDir>), Failure> {
-    let lister = context.supervisor.spawn(&launch.clone().args(["debug", "models"]));
-    let mut listing = String::new();
-    let keep = |stream, piece: &str| {
-        if stream == Stream::Out && listing.len() < MAX_CATALOG {
-            listing.push_str(piece);
-        }
-    };
-    let lister = lister.map_err(|error| Failure::other(error.to_string()))?;
-    // Whatever goes wrong here shows as a listing that cannot be read.
-    let _ = lister.finish(b"", std::future::pending(), keep).await;
-    let mut catalog: Value = serde_json::from_str(&listing).unwrap_or_default();
+    let mut catalog = program.listing(&["debug", "models"], context).await?;
     let models = catalog.get_mut("models").and_then(Value::as_array_mut).ok_or_else(|| {
         Failure::other(
             "`codex debug models` listed no models, so Codex cannot be run without tools; update it",
@@ -55,7 +45,7 @@ pub(super) async fn without_built_in_tools(
     }
     let (folder, path) = scratch::file("models.json", &catalog.to_string())?;
     let setting = format!("model_catalog_json={}", json!(path.to_string_lossy()));
-    Ok((launch.args(["-c", &setting]), Some(folder)))
+    Ok((program.launch(context).args(["-c", &setting]), Some(folder)))
 }
 
 /// The parameters of `thread/start`. MCP servers can only be switched off by name.

@@ -18,9 +18,10 @@ use tempfile::TempDir;
 use self::failure::Limits;
 use self::item::Items;
 use crate::json::Loose;
+use crate::program::Program;
 use crate::rpc::{Caller, Incoming};
 use crate::session::{self, Protocol, Report};
-use crate::{Capabilities, Context, Driver, Role, Turn, TurnError};
+use crate::{Capabilities, Context, Driver, Role, ToolServer, Turn, TurnError};
 
 pub(crate) const DRIVER: Driver = Driver {
     name: "codex",
@@ -48,6 +49,7 @@ pub(crate) struct Codex {
     role: Role,
     folder: PathBuf,
     model: Option<String>,
+    tools: Option<ToolServer>,
     caller: Caller<Step>,
     has_thread: bool,
     /// The parameters of a turn that waits for the handshake.
@@ -67,18 +69,19 @@ impl Protocol for Codex {
     const KILL_AFTER: Option<Duration> = Some(Duration::from_millis(20));
 
     async fn prepare(
-        launch: Launch,
+        program: &Program,
         context: &Context,
         _: Option<&Conversation>,
     ) -> Result<(Launch, Self), Failure> {
         let (launch, scratch) = match context.role {
-            Role::Judge => judge::without_built_in_tools(launch, context).await?,
-            Role::Worker(_) => (launch, None),
+            Role::Judge => judge::without_built_in_tools(program, context).await?,
+            Role::Worker(_) => (program.launch(context), None),
         };
         let codex = Codex {
             role: context.role,
             folder: context.folder.clone(),
             model: context.model.clone(),
+            tools: context.tool_server().cloned(),
             caller: Caller::default(),
             has_thread: false,
             queued: Value::Null,
@@ -157,6 +160,13 @@ impl Codex {
     fn open_thread(&mut self, mut params: Value, report: &mut Report<'_>) {
         params["cwd"] = json!(self.folder.to_string_lossy());
         params["model"] = json!(self.model);
+        if let Some(server) = &self.tools {
+            let mut entry = server.entry();
+            // Otherwise the first turn does not wait for it.
+            entry["required"] = json!(true);
+            // A dotted key leaves the person's own servers in place.
+            params["config"][format!("mcp_servers.{}", server.name)] = entry;
+        }
         let (step, method) = match report.conversation_id() {
             "" => (Step::Start, "thread/start"),
             id => {

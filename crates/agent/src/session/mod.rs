@@ -19,6 +19,7 @@ pub(crate) use self::report::{Ask, MAX_OPEN_TOOLS, Report};
 pub(crate) use self::retry::{lifting_after, now};
 pub(crate) use self::wire::Feed;
 use self::wire::{Input, Wire};
+use crate::program::Program;
 use crate::{Agent, Context, Observer, Role, Turn, TurnError};
 
 /// How long an agent has to report its usage once the turn's outcome is known.
@@ -32,7 +33,7 @@ pub(crate) trait Protocol: Send + Sized + 'static {
 
     /// Completes the command line of a process that will go on with `resumed`, or start afresh.
     async fn prepare(
-        launch: Launch,
+        program: &Program,
         context: &Context,
         resumed: Option<&Conversation>,
     ) -> Result<(Launch, Self), Failure>;
@@ -52,12 +53,12 @@ pub(crate) trait Protocol: Send + Sized + 'static {
     fn is_busy(&self) -> bool;
 }
 
-pub(crate) fn open<P: Protocol>(launch: Launch, context: Context) -> Box<dyn Agent> {
-    Box::new(Session::<P> { launch: context.prepare(launch), context, idle: None })
+pub(crate) fn open<P: Protocol>(program: Program, context: Context) -> Box<dyn Agent> {
+    Box::new(Session::<P> { program, context, idle: None })
 }
 
 struct Session<P> {
-    launch: Launch,
+    program: Program,
     context: Context,
     /// Taken for the length of a turn, so that dropping the turn ends the process.
     idle: Option<Running<P>>,
@@ -86,7 +87,7 @@ impl<P: Protocol> Agent for Session<P> {
                 None => tokio::select! {
                     biased;
                     () = turn.cancel.cancelled() => return Err(TurnError::Cancelled),
-                    started = Running::start(&self.launch, &self.context, conversation.as_ref()) => started?,
+                    started = Running::start(&self.program, &self.context, conversation.as_ref()) => started?,
                 },
             };
             let mut report = Report::new(observer, self.context.role, conversation);
@@ -115,11 +116,11 @@ impl<P: Protocol> Agent for Session<P> {
 
 impl<P: Protocol> Running<P> {
     async fn start(
-        launch: &Launch,
+        program: &Program,
         context: &Context,
         resumed: Option<&Conversation>,
     ) -> Result<Self, Failure> {
-        let (launch, protocol) = P::prepare(launch.clone(), context, resumed).await?;
+        let (launch, protocol) = P::prepare(program, context, resumed).await?;
         let child = context.supervisor.spawn(&launch).map_err(|error| Failure::other(error.to_string()))?;
         Ok(Running { wire: Wire::new(child), protocol, conversation: None })
     }

@@ -4,7 +4,7 @@ use goal_agent::{Role, TurnError};
 use goal_core::permission::{ToolKind, ToolUse};
 use goal_core::{Conversation, FailureClass};
 
-use crate::stage::{Answer, CANCEL, Stage, Tape, assert_spent, driver};
+use crate::stage::{Answer, CANCEL, Stage, Tape, WORKER, assert_spent, driver, with_loops, with_variable};
 
 async fn take_three_turns(agent: &str, stage: &mut Stage) {
     for (reply, requests) in [("first", 2), ("second", 3), ("third", 1)] {
@@ -181,4 +181,28 @@ pub async fn a_judge_starts_afresh_each_time(agent: &str) {
         assert_eq!((outcome.as_deref(), seen.spent.tokens()), (Ok("verdict"), Some(110)));
         assert_eq!(seen.conversation, None);
     }
+}
+
+pub async fn a_worker_gets_the_tool_server_also_on_a_resume(agent: &str) {
+    let mut stage = Stage::adjusted(agent, WORKER, Tape::of(agent, "tool-server"), with_loops);
+    let ours = "mcp__loops__create_my_loop";
+    for (reply, tools) in [("made", &[ours, "mcp__t__ping"][..]), ("again", &[ours])] {
+        let (outcome, seen) = stage.turn().await;
+        assert_eq!(outcome.as_deref(), Ok(reply));
+        assert_eq!(seen.asked.iter().map(|tool| &tool.name).collect::<Vec<_>>(), tools);
+        assert_eq!((&seen.started, &seen.finished[0]), (&seen.asked, &("MADE v a b".to_owned(), false)));
+        stage.agent.close().await;
+    }
+}
+
+pub async fn a_judge_never_gets_the_tool_server(agent: &str) {
+    let mut stage = Stage::adjusted(agent, Role::Judge, Tape::of(agent, "judge"), with_loops);
+    assert_eq!(stage.reply().await, "verdict");
+}
+
+pub async fn further_variables_reach_the_agent(agent: &str) {
+    let tape = Tape::of(agent, "recovers").with(1, &["! env FURTHER"]);
+    let mut stage = Stage::adjusted(agent, WORKER, tape, with_variable("FURTHER", "value"));
+    stage.reply().await;
+    assert_eq!(std::fs::read_to_string(stage.path("FURTHER")).unwrap(), "value");
 }

@@ -27,6 +27,9 @@ macro_rules! conformance {
             a_death_in_mid_turn_fails_it_and_leaves_nothing
             a_process_that_never_exits_keeps_its_result_and_its_server
             a_judge_starts_afresh_each_time
+            a_worker_gets_the_tool_server_also_on_a_resume
+            a_judge_never_gets_the_tool_server
+            further_variables_reach_the_agent
         );)*
 
         #[test]

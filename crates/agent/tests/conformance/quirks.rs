@@ -1,10 +1,12 @@
 //! What only one agent does.
 
-use goal_agent::{Driver, TurnError};
+use std::path::Path;
+
+use goal_agent::{Agent, Context, Driver, TurnError};
 use goal_core::{AgentProgram, Conversation, FailureClass, Usage};
 use serde_json::{Value, json};
 
-use crate::stage::{Stage, Tape, assert_spent};
+use crate::stage::{Stage, Tape, WORKER, assert_spent, with_loops, with_variable};
 
 /// A one-turn tape with more messages after its prompt. `SESSION` in them is the conversation's id.
 fn after_prompt(agent: &str, messages: &[Value]) -> Tape {
@@ -26,10 +28,12 @@ fn chunk(session: &str, kind: &str, text: &str) -> Value {
 }
 
 fn plain_acp(tape: Tape) -> Stage {
-    Stage::new(tape, |program, context| {
-        let command = format!("'{}' --acp --approval-mode default --admin-policy any", program.display());
-        Driver::open(&AgentProgram::Acp(command), context).unwrap()
-    })
+    Stage::new(tape, open_plain_acp)
+}
+
+fn open_plain_acp(program: &Path, context: Context) -> Box<dyn Agent> {
+    let command = format!("'{}' --acp --approval-mode default --admin-policy any", program.display());
+    Driver::open(&AgentProgram::Acp(command), context).unwrap()
 }
 
 #[tokio::test]
@@ -115,6 +119,15 @@ async fn opencode_without_its_feed_still_counts_cost() {
 }
 
 #[tokio::test]
+async fn opencode_a_feed_that_ends_in_mid_turn_counts_nothing_twice() {
+    let tape = Tape::of("opencode", "recovers");
+    let at = tape.0.iter().position(|line| line.contains("usage_update")).unwrap();
+    // Null is a feed's end. The request gives the driver time to read that far.
+    let tape = tape.with(at, &["~ null", r#"< {"id":"x","method":"x"}"#, r#"> {"id":"x"}"#]);
+    assert_spent("opencode", Stage::worker("opencode", tape).turn().await.1.spent, 1);
+}
+
+#[tokio::test]
 async fn acp_the_reply_is_the_last_message_alone() {
     let call = json!({"sessionUpdate": "tool_call", "toolCallId": "c", "title": "ls", "status": "completed"});
     let earlier = [
@@ -151,4 +164,59 @@ async fn acp_an_error_that_is_sent_as_a_reply_is_a_failure() {
     let mark = update("SESSION", json!({"sessionUpdate": "session_info_update", "_meta": meta}));
     let (outcome, _) = plain_acp(after_prompt("gemini", &[mark])).turn().await;
     assert!(matches!(outcome, Err(TurnError::Failed(failure)) if failure.message == "recovered"));
+}
+
+#[tokio::test]
+async fn grok_is_prompted_only_once_the_tool_server_has_connected_or_failed() {
+    let status =
+        |name| json!({"method": "_x.ai/mcp/server_status", "params": {"name": name, "status": "ready"}});
+    for news in [status("loops"), json!({"method": "_x.ai/mcp_initialized"})] {
+        let mut tape = Tape::of("grok", "tool-server");
+        tape.0.retain(|line| !line.contains("_x.ai/mcp"));
+        let (at, other, news) = (tape.after_prompt() - 1, format!("< {}", status("t")), format!("< {news}"));
+        // An early prompt would come before the answer to this request.
+        let tape = tape.with(at, &[&other, r#"< {"id":"x","method":"x"}"#, r#"> {"id":"x"}"#, &news]);
+        assert_eq!(Stage::adjusted("grok", WORKER, tape, with_loops).reply().await, "made");
+    }
+}
+
+#[tokio::test]
+async fn gemini_an_mcp_tool_that_it_does_not_ask_about_has_the_same_name() {
+    let call = json!({
+        "sessionUpdate": "tool_call",
+        "toolCallId": "mcp_my_loops_create_my_loop__1",
+        "title": "create_my_loop(task: x)",
+        "status": "in_progress",
+    });
+    let (_, seen) = Stage::worker("gemini", after_prompt("gemini", &[update("SESSION", call)])).turn().await;
+    assert_eq!(seen.started[0].to_string(), "mcp__my_loops__create_my_loop(task: x)");
+}
+
+#[tokio::test]
+async fn opencode_keeps_the_person_s_denials_and_inline_settings() {
+    const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+    let tape = Tape::of("opencode", "recovers").with(1, &[&format!("! env {CONFIG}")]);
+    let mut stage =
+        Stage::adjusted("opencode", WORKER, tape, with_variable(CONFIG, r#"{"share":"disabled"}"#));
+    let own = json!({"permission": {"bash": {"rm *": "deny"}}});
+    std::fs::write(stage.path("config.json"), format!("a plugin's greeting\n{own:#}")).unwrap();
+    stage.reply().await;
+    let given: Value = serde_json::from_slice(&std::fs::read(stage.path(CONFIG)).unwrap()).unwrap();
+    assert_eq!(given["share"], "disabled");
+    assert_eq!(given["agent"]["anet"]["permission"]["bash"], own["permission"]["bash"]);
+}
+
+#[tokio::test]
+async fn opencode_does_not_start_with_its_denials_unknown() {
+    let mut stage = Stage::worker("opencode", Tape::of("opencode", "recovers"));
+    std::fs::write(stage.path("config.json"), r#"{"permission":"#).unwrap();
+    assert_eq!(stage.failure().await, FailureClass::Other);
+}
+
+#[tokio::test]
+async fn any_acp_agent_gets_the_tool_server() {
+    let mut stage = Stage::new(Tape::of("gemini", "tool-server"), |program, context| {
+        open_plain_acp(program, with_loops(context))
+    });
+    assert_eq!(stage.reply().await, "made");
 }

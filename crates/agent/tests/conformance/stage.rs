@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use goal_agent::{Agent, AgentEvent, Context, Driver, Observer, Role, Turn, TurnError};
+use goal_agent::{Agent, AgentEvent, Context, Driver, Observer, Role, ToolServer, Turn, TurnError};
 use goal_core::permission::{Denial, PermissionMode, ToolUse};
 use goal_core::{AgentProgram, Conversation, FailureClass, Usage};
 use goal_process::Supervisor;
@@ -129,9 +129,15 @@ impl Stage {
     }
 
     pub fn named(agent: &str, role: Role, tape: Tape) -> Stage {
+        Stage::adjusted(agent, role, tape, |context| context)
+    }
+
+    pub fn adjusted(agent: &str, role: Role, tape: Tape, adjust: impl FnOnce(Context) -> Context) -> Stage {
         let driver = driver(agent);
         let model = driver.small_model.filter(|_| role == Role::Judge).map(str::to_owned);
-        Stage::new(tape, |program, context| driver.open_at(program, Context { role, model, ..context }))
+        Stage::new(tape, |program, context| {
+            driver.open_at(program, adjust(Context { role, model, ..context }))
+        })
     }
 
     pub fn new(tape: Tape, open: impl FnOnce(&Path, Context) -> Box<dyn Agent>) -> Stage {
@@ -146,6 +152,8 @@ impl Stage {
             role: WORKER,
             model: None,
             hidden: Vec::new(),
+            environment: Vec::new(),
+            tools: None,
         };
         let supervisor = context.supervisor.clone();
         Stage { agent: open(&program, context), conversation: None, answer: Answer::Yes, supervisor, folder }
@@ -183,6 +191,21 @@ impl Stage {
         let pid = fs::read_to_string(self.path(name)).unwrap().parse().unwrap();
         goal_process::identity(pid).map(|_| pid)
     }
+}
+
+/// Adds the server that the `tool-server` tapes were recorded with.
+pub fn with_loops(context: Context) -> Context {
+    let server = ToolServer {
+        name: "loops".into(),
+        program: "/bin/server".into(),
+        arguments: vec!["mcp".into(), "a b".into()],
+        environment: vec![("LOOP_ENV".into(), "v".into())],
+    };
+    Context { tools: Some(server), ..context }
+}
+
+pub fn with_variable(name: &str, value: &str) -> impl FnOnce(Context) -> Context {
+    move |context| Context { environment: vec![(name.into(), value.into())], ..context }
 }
 
 pub fn driver(agent: &str) -> &'static Driver {

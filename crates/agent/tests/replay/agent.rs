@@ -10,6 +10,9 @@
 //! | `! stderr TEXT`, `! exit CODE`, `! hang` | what they say |
 //! | `! flood MIB` | one line of that size |
 //! | `! spawn NAME` | starts a process in a group of its own, and writes its id to the file NAME |
+//! | `! env NAME` | writes that environment variable to the file NAME |
+//!
+//! opencode's `debug config` is no start: it prints the file `config.json`, or no settings.
 
 use std::error::Error;
 use std::fs::{self, File};
@@ -26,6 +29,10 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().collect();
     let home = Path::new(&arguments[0]).parent().ok_or("start it by its path")?;
+    if arguments[1..] == ["debug", "config"] {
+        println!("{}", fs::read_to_string(home.join("config.json")).unwrap_or("{}".into()));
+        return Ok(());
+    }
     let tape = format!("\n{}", fs::read_to_string(home.join("tape"))?);
     let mut sections = tape.split("\n$").skip(1).enumerate();
     let unplayed =
@@ -90,6 +97,7 @@ fn perform(directive: &str, home: &Path) -> Outcome {
     match directive.split_once(' ').unwrap_or((directive, "")) {
         ("stderr", text) => io::stderr().write_all(format!("{text}\n").as_bytes())?,
         ("exit", code) => exit(code.parse()?),
+        ("env", name) => fs::write(home.join(name), std::env::var(name)?)?,
         ("hang", _) => loop {
             std::thread::park();
         },

@@ -1,8 +1,9 @@
 //! opencode. Over the protocol it reports only a turn's last request, hides its retries and drops an
 //! error's status. All three are in the event feed of the HTTP server that the same process runs.
 
+mod rules;
+
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,7 +16,9 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::{Acp, Dialect, dialect};
 use crate::json::Loose;
+use crate::program::Program;
 use crate::session::{self, Feed, Report, lifting_after};
+use crate::tool::Project;
 use crate::{Capabilities, Context, Driver, Role};
 
 pub(crate) const DRIVER: Driver = Driver {
@@ -46,6 +49,8 @@ pub(crate) struct Opencode {
     has_feed: bool,
     /// Whether the feed has shown the session at work, and then at rest, since the last prompt.
     progress: Progress,
+    /// The session's total before this turn.
+    earlier: Option<Usage>,
 }
 
 #[derive(PartialEq)]
@@ -56,7 +61,8 @@ enum Progress {
 }
 
 impl Dialect for Opencode {
-    fn prepare(launch: Launch, context: &Context) -> Result<(Launch, Self), Failure> {
+    async fn prepare(program: &Program, context: &Context) -> Result<(Launch, Self), Failure> {
+        let own_rules = own_rules(program, context).await?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr());
         let port =
             port.map_err(|error| Failure::other(format!("cannot find a port for opencode: {error}")))?.port();
@@ -66,10 +72,11 @@ impl Dialect for Opencode {
         // HTTP/1.0, for a body that is not chunked.
         let request =
             format!("GET /global/event HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Basic {login}\r\n\r\n");
-        let mut config =
-            std::env::var(CONFIG).ok().and_then(|own| serde_json::from_str(&own).ok()).unwrap_or_default();
-        overlay(&mut config, settings(context));
-        let mut launch = launch
+        let own = context.variable(CONFIG).unwrap_or_default();
+        let mut config = serde_json::from_slice(own.as_encoded_bytes()).unwrap_or_default();
+        overlay(&mut config, settings(context, &own_rules));
+        let mut launch = program
+            .launch(context)
             .args(["acp", "--hostname", "127.0.0.1", "--port", &port.to_string()])
             .env("OPENCODE_SERVER_USERNAME", "anet")
             .env("OPENCODE_SERVER_PASSWORD", password)
@@ -79,7 +86,12 @@ impl Dialect for Opencode {
         }
         Ok((
             launch,
-            Opencode { feed: Some(Feed { port, request }), has_feed: true, progress: Progress::Idle },
+            Opencode {
+                feed: Some(Feed { port, request }),
+                has_feed: true,
+                progress: Progress::Idle,
+                earlier: None,
+            },
         ))
     }
 
@@ -91,14 +103,17 @@ impl Dialect for Opencode {
         // A feed that missed the end of the last turn is not to be counted on.
         self.has_feed &= self.progress == Progress::Idle;
         self.progress = Progress::Unstarted;
+        self.earlier = None;
     }
 
     fn read_notification(&mut self, _: &str, params: &Value, report: &mut Report<'_>) {
-        match dialect::session_cost(params, report) {
-            Some(total) if self.has_feed => report.set_counted(total),
-            Some(total) => report.spend_up_to_lifetime(total),
-            None => {}
+        let Some(total) = dialect::session_cost(params, report) else { return };
+        let earlier = self.earlier.get_or_insert(report.counted());
+        // The feed may have reported part of the turn before it ended.
+        if !self.has_feed {
+            report.spend_up_to(total.since(earlier));
         }
+        report.set_counted(total);
     }
 
     fn read_feed(&mut self, event: &Value, report: &mut Report<'_>) {
@@ -132,7 +147,7 @@ impl Dialect for Opencode {
         self.has_feed && self.progress != Progress::Idle
     }
 
-    fn describe(&self, call: &Call, project: &Path) -> ToolUse {
+    fn describe(&self, call: &Call, project: &Project) -> ToolUse {
         let mut tool = call.describe(project);
         match (tool.kind, call.name.split_once('_')) {
             (ToolKind::Other, Some((server, name))) => tool.name = format!("mcp__{server}__{name}"),
@@ -180,25 +195,22 @@ fn feed_failure(error: &Value) -> Failure {
     lifting_after(Failure::new(class, data["message"].as_str().unwrap_or(error["name"].text())), wait)
 }
 
+/// The person's rules come from many files and variables, which only opencode can put together.
+async fn own_rules(program: &Program, context: &Context) -> Result<Value, Failure> {
+    if context.role == Role::Judge {
+        return Ok(Value::Null);
+    }
+    match program.listing(&["debug", "config"], context).await? {
+        Value::Null => Err(Failure::other("`opencode debug config` printed no settings; run it to see why")),
+        mut settings => Ok(settings["permission"].take()),
+    }
+}
+
 /// An agent of our own, whose rules come after the person's global ones. The last match decides.
-fn settings(context: &Context) -> Value {
+fn settings(context: &Context, own_rules: &Value) -> Value {
     let permission = match context.role {
         Role::Judge => json!({"*": "deny"}),
-        Role::Worker(PermissionMode::BypassPermissions) => json!({"*": "allow", "question": "deny"}),
-        Role::Worker(_) => json!({
-            "bash": "ask",
-            "edit": "ask",
-            "webfetch": "ask",
-            "websearch": "ask",
-            // MCP tools, which are named `server_tool`.
-            "*_*": "ask",
-            "external_directory": "ask",
-            "doom_loop": "allow",
-            "plan_*": "deny",
-            "question": "deny",
-            // A subagent's permission requests never reach the protocol, and it waits for ever.
-            "task": "deny",
-        }),
+        Role::Worker(mode) => rules::worker(mode, own_rules),
     };
     let mut settings = json!({
         "default_agent": "anet",
@@ -206,7 +218,7 @@ fn settings(context: &Context) -> Value {
         "agent": {"anet": {"mode": "primary", "permission": permission}, "title": {"disable": true}},
         "experimental": {"continue_loop_on_deny": true},
     });
-    if context.role == Role::Worker(PermissionMode::BypassPermissions) {
+    if context.role == Role::Worker(PermissionMode::BypassPermissions) && !rules::denies(own_rules) {
         // For subagents, which must have nothing to ask.
         settings["permission"] = json!({"*": "allow"});
     }

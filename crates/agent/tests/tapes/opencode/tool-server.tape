@@ -1,0 +1,49 @@
+$ acp --hostname 127.0.0.1 *
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
+< {"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"close":{},"fork":{},"list":{},"resume":{}}},"agentInfo":{"name":"OpenCode","version":"1.19.5"}}}
+> {"jsonrpc":"2.0","id":2,"method":"session/new","params":{"mcpServers":[{"name":"loops","command":"/bin/server","args":["mcp","a b"],"env":[{"name":"LOOP_ENV","value":"v"}]}]}}
+~ {"payload":{"type":"server.connected","properties":{}}}
+< {"jsonrpc":"2.0","id":2,"result":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","configOptions":[{"id":"model","name":"Model","category":"model","type":"select","currentValue":"mock/m"}]}}
+> {"jsonrpc":"2.0","id":3,"method":"session/prompt","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","prompt":[{"type":"text","text":"go"}]}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call","toolCallId":"call_1798898664999","title":"loops_create_my_loop","kind":"other","status":"pending","locations":[],"rawInput":{}}}}
+< {"jsonrpc":"2.0","id":0,"method":"session/request_permission","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","toolCall":{"toolCallId":"call_1798898664999","title":"loops_create_my_loop","kind":"other","status":"pending","locations":[],"rawInput":{}},"options":[{"optionId":"once","kind":"allow_once","name":"Allow once"},{"optionId":"always","kind":"allow_always","name":"Always allow"},{"optionId":"reject","kind":"reject_once","name":"Reject"}]}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898664999","status":"in_progress","kind":"other","title":"loops_create_my_loop","locations":[],"rawInput":{"task":"x"}}}}
+> {"jsonrpc":"2.0","id":0,"result":{"outcome":{"outcome":"selected","optionId":"once"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898664999","status":"completed","content":[{"type":"content","content":{"type":"text","text":"MADE v a b"}}],"rawOutput":{"output":"MADE v a b","metadata":{"truncated":false}}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","part":{"reason":"tool-calls","sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call","toolCallId":"call_1798898665000","title":"t_ping","kind":"other","status":"pending","locations":[],"rawInput":{}}}}
+< {"jsonrpc":"2.0","id":1,"method":"session/request_permission","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","toolCall":{"toolCallId":"call_1798898665000","title":"t_ping","kind":"other","status":"pending","locations":[],"rawInput":{}},"options":[{"optionId":"once","kind":"allow_once","name":"Allow once"},{"optionId":"always","kind":"allow_always","name":"Always allow"},{"optionId":"reject","kind":"reject_once","name":"Reject"}]}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898665000","status":"in_progress","kind":"other","title":"t_ping","locations":[],"rawInput":{}}}}
+> {"jsonrpc":"2.0","id":1,"result":{"outcome":{"outcome":"selected","optionId":"once"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898665000","status":"completed","content":[{"type":"content","content":{"type":"text","text":"PONG"}}],"rawOutput":{"output":"PONG","metadata":{"truncated":false}}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","part":{"reason":"tool-calls","sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"agent_message_chunk","messageId":"msg_2d6b78fdd001KdL2PeUx2D56Qa","content":{"type":"text","text":"made"}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","part":{"reason":"stop","sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"usage_update","used":100,"size":200000,"cost":{"amount":0.00045,"currency":"USD"}}}}
+< {"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn","usage":{"inputTokens":100,"outputTokens":10,"totalTokens":110}}}
+$ acp --hostname 127.0.0.1 *
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
+< {"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true,"sessionCapabilities":{"close":{},"fork":{},"list":{},"resume":{}}},"agentInfo":{"name":"OpenCode","version":"1.19.5"}}}
+> {"jsonrpc":"2.0","id":2,"method":"session/resume","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","mcpServers":[{"name":"loops","command":"/bin/server","args":["mcp","a b"],"env":[{"name":"LOOP_ENV","value":"v"}]}]}}
+~ {"payload":{"type":"server.connected","properties":{}}}
+< {"jsonrpc":"2.0","id":2,"result":{"configOptions":[{"id":"model","name":"Model","category":"model","type":"select","currentValue":"mock/m"}]}}
+> {"jsonrpc":"2.0","id":3,"method":"session/prompt","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","prompt":[{"type":"text","text":"go"}]}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call","toolCallId":"call_1798898665002","title":"loops_create_my_loop","kind":"other","status":"pending","locations":[],"rawInput":{}}}}
+< {"jsonrpc":"2.0","id":0,"method":"session/request_permission","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","toolCall":{"toolCallId":"call_1798898665002","title":"loops_create_my_loop","kind":"other","status":"pending","locations":[],"rawInput":{}},"options":[{"optionId":"once","kind":"allow_once","name":"Allow once"},{"optionId":"always","kind":"allow_always","name":"Always allow"},{"optionId":"reject","kind":"reject_once","name":"Reject"}]}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898665002","status":"in_progress","kind":"other","title":"loops_create_my_loop","locations":[],"rawInput":{"task":"x"}}}}
+> {"jsonrpc":"2.0","id":0,"result":{"outcome":{"outcome":"selected","optionId":"once"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"tool_call_update","toolCallId":"call_1798898665002","status":"completed","content":[{"type":"content","content":{"type":"text","text":"MADE v a b"}}],"rawOutput":{"output":"MADE v a b","metadata":{"truncated":false}}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","part":{"reason":"tool-calls","sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"agent_message_chunk","messageId":"msg_2d6b7d658001EQdNzNv2FYWbmr","content":{"type":"text","text":"again"}}}}
+~ {"payload":{"type":"message.part.updated","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","part":{"reason":"stop","sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","type":"step-finish","tokens":{"total":110,"input":100,"output":10,"reasoning":0,"cache":{"write":0,"read":0}},"cost":0.00015}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"busy"}}}}
+~ {"payload":{"type":"session.status","properties":{"sessionID":"ses_d29488ebbffeu6Q9ycaisBcesE","status":{"type":"idle"}}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"ses_d29488ebbffeu6Q9ycaisBcesE","update":{"sessionUpdate":"usage_update","used":100,"size":200000,"cost":{"amount":0.0007499999999999999,"currency":"USD"}}}}
+< {"jsonrpc":"2.0","id":3,"result":{"stopReason":"end_turn","usage":{"inputTokens":100,"outputTokens":10,"totalTokens":110}}}
