@@ -63,7 +63,7 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?-u)\d{4}[-/]\d\d[-/]\d\d|\d+:\d\d:\d\d([.,]\d+)?|\b\d\d:\d\d(\.\d+)?|\b1\d{9,18}(\.\d+)?\b",
         r"|(\d+([.,]\d+)? ?(ns|us|(?u:µ)s|ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h) ?)+\b",
         r"|(?i:duration_ms|duration|elapsed|time|seed|pid)[ :=]+[\d.:]+( ?(ms|m|s)\b( [\d.]+s\b)?)?",
-        r"|' \(\d+\)|0x[0-9a-fA-F]{6,}",
+        r"|' \(\d+\)|\(\d+\) panicked|==\d+==|^--\d+--|0x[0-9a-fA-F]{6,}",
         r"|/(tmp|var/folders)/[\w./-]+|\(cached\)",
     ))
 });

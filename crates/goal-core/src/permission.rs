@@ -156,7 +156,8 @@ impl Policy<'_> {
         !line.opaque && !line.commands.is_empty()
     }
 
-    /// Entering a folder of the project, or trimming another command's output: agents wrap most commands in these.
+    /// Entering a folder of the project, trimming another command's output or printing its exit code: agents wrap
+    /// most commands in these.
     fn is_harmless(&self, words: &[String]) -> bool {
         let is_count = |word: &String| word.chars().all(|c| c.is_ascii_digit() || "-+nc".contains(c));
         match words {
@@ -164,6 +165,10 @@ impl Policy<'_> {
                 resolve(self.folder, target.as_ref()).starts_with(self.folder)
             }
             [trim, options @ ..] if trim == "head" || trim == "tail" => options.iter().all(is_count),
+            // Any other expansion could show a variable, or the names of files outside the project.
+            [echo, words @ ..] if echo == "echo" => {
+                words.iter().all(|word| !word.replace("$?", "").contains(['$', '~', '*', '?', '[']))
+            }
             _ => false,
         }
     }

@@ -1,6 +1,11 @@
 //! As much of the shell's grammar as it takes to tell which programs a command line runs.
 
+mod scripts;
+
 use std::path::PathBuf;
+
+pub(crate) use self::scripts::scripts;
+use self::scripts::{PLAIN_WRAPPERS, without_wrappers};
 
 /// A command line, split at `&&`, `||`, `;`, `|`, `&`, parentheses and line ends.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -26,6 +31,8 @@ struct Splitter {
     words: Vec<String>,
     raw_word: String,
     redirect: Option<Redirect>,
+    /// Each parenthesis, after how many commands it stands.
+    parentheses: Vec<(usize, char)>,
 }
 
 impl Splitter {
@@ -61,11 +68,8 @@ impl Splitter {
         // `<<` and `<>` come here as two redirections in a row.
         self.line.opaque |= self.redirect.replace(redirect).is_some();
     }
-}
 
-impl CommandLine {
-    /// Splits a command line. Whatever is not understood makes it `opaque`.
-    pub fn parse(text: &str) -> CommandLine {
+    fn split(text: &str) -> Splitter {
         let mut splitter = Splitter::default();
         let mut chars = text.chars().peekable();
         let mut quote = None;
@@ -99,12 +103,22 @@ impl CommandLine {
                     splitter.line.opaque |=
                         c == '(' && !(splitter.words.is_empty() && splitter.raw_word.is_empty());
                     splitter.end_command();
+                    if matches!(c, '(' | ')') {
+                        splitter.parentheses.push((splitter.line.commands.len(), c));
+                    }
                 }
                 (None, _) => splitter.raw_word.push(c),
             }
         }
         splitter.end_command();
-        splitter.line
+        splitter
+    }
+}
+
+impl CommandLine {
+    /// Splits a command line. Whatever is not understood makes it `opaque`.
+    pub fn parse(text: &str) -> CommandLine {
+        Splitter::split(text).line
     }
 
     /// What each simple command runs, leaving out `cd`.
@@ -112,7 +126,7 @@ impl CommandLine {
         let mut folder = PathBuf::new();
         let mut found = Vec::new();
         for words in &self.commands {
-            match without_wrappers(words) {
+            match without_wrappers(words, &PLAIN_WRAPPERS) {
                 [] => {}
                 [cd, target] if cd == "cd" => folder.push(target),
                 [program, arguments @ ..] => {
@@ -136,11 +150,13 @@ pub struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
-    /// The file that it runs, if it names one: the program itself, or the script given to a shell.
+    /// The file that it runs, if it names one: the program itself, or the script given to a shell or to `.`.
     pub fn script(&self) -> Option<PathBuf> {
         let file = match self.shell_operand() {
             Some((operand, false)) => operand,
             None if self.program.contains('/') => self.program,
+            // A bare name is looked for on `PATH`.
+            None => self.sourced().filter(|file| file.contains('/'))?,
             _ => return None,
         };
         Some(self.folder.join(file))
@@ -149,6 +165,10 @@ impl Invocation<'_> {
     /// The command line that it hands to a shell with `-c`.
     pub fn inner_line(&self) -> Option<&str> {
         self.shell_operand().and_then(|(operand, inline)| inline.then_some(operand))
+    }
+
+    fn sourced(&self) -> Option<&str> {
+        self.arguments.first().filter(|_| matches!(self.program, "." | "source")).map(String::as_str)
     }
 
     /// A shell's first operand, and whether `-c` makes it a command line.
@@ -173,32 +193,4 @@ impl Invocation<'_> {
         }
         None
     }
-}
-
-/// Skips `NAME=value` and the words that only run the rest of the command.
-fn without_wrappers(mut words: &[String]) -> &[String] {
-    let assigns = |word: &str| {
-        word.split_once('=')
-            .is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-    };
-    let runs_the_rest = |word: &str| matches!(word, "env" | "exec" | "time" | "nice" | "!" | "{");
-    loop {
-        words = match words {
-            [first, rest @ ..] if assigns(first) => rest,
-            [_, option, ..] if option.starts_with('-') => return words,
-            [first, rest @ ..] if runs_the_rest(first) => rest,
-            [timeout, _duration, rest @ ..] if timeout == "timeout" => rest,
-            _ => return words,
-        };
-    }
-}
-
-/// The files that a command line runs as scripts, relative to where it starts.
-pub(crate) fn scripts(line: &str) -> Vec<PathBuf> {
-    let line = CommandLine::parse(line);
-    let of = |call: Invocation<'_>| match call.inner_line() {
-        Some(inner) => scripts(inner).iter().map(|script| call.folder.join(script)).collect(),
-        None => Vec::from_iter(call.script()),
-    };
-    line.programs().into_iter().flat_map(of).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use goal_core::permission::ToolUse;
@@ -12,6 +12,10 @@ use serde_json::Value;
 
 use crate::workspace::{Place, Tracker};
 use crate::{Call, Case, Checks, Ledger, Model, Shell, Stop, Topic};
+
+/// How far a file's times can lag behind the clock.
+const FILE_TIME_TICK: Duration = Duration::from_millis(10);
+const MOST_GATE_RUNS: usize = 256;
 
 /// [`Checks`] with real commands, real files and any [`Model`] as the judge.
 pub struct LocalChecks {
@@ -31,8 +35,14 @@ impl LocalChecks {
         // Evidence that cannot be read is only evidence lost: the judge will ask for it again.
         let ledger =
             fs::read(keep.join("evidence.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let place =
-            Place { supervisor: shell.supervisor.clone(), root, folder: shell.folder.clone(), skipped, keep };
+        let place = Place {
+            supervisor: shell.supervisor.clone(),
+            root,
+            folder: shell.folder.clone(),
+            skipped,
+            keep,
+            gate_runs: Vec::new(),
+        };
         LocalChecks {
             shell,
             place,
@@ -96,7 +106,15 @@ impl LocalChecks {
 #[async_trait]
 impl Checks for LocalChecks {
     async fn gate(&mut self, command: &str, timeout: Duration, call: &Call<'_>) -> Result<GateResult, Stop> {
-        let result = self.shell.gate(command, &Topic::of(call.spec), timeout, &call.cancel).await?;
+        let began =
+            (self.tracker.is_none() && self.place.gate_runs.len() < MOST_GATE_RUNS).then(SystemTime::now);
+        if began.is_some() {
+            // Or the gate's first write would seem older than the gate.
+            tokio::time::sleep(FILE_TIME_TICK).await;
+        }
+        let result = self.shell.gate(command, &Topic::of(call.spec), timeout, &call.cancel).await;
+        self.place.gate_runs.extend(began.map(|began| began..=SystemTime::now()));
+        let result = result?;
         Ok(GateResult { output: self.secrets.hide(&result.output).into_owned(), ..result })
     }
 

@@ -30,6 +30,7 @@ fn a_rule_must_match_every_part_of_a_compound_command() {
         "npm test",
         "npm  test -- --grep 'a; b'",
         "cd /project && cargo test 2>&1 | tail -n 30",
+        "cargo test; echo \"exit: $?\"",
         "ls; git log -3 > /dev/null",
         "rm -rf out && make > log",
     ] {
@@ -51,6 +52,9 @@ fn a_rule_must_match_every_part_of_a_compound_command() {
         "NODE_OPTIONS=x npm test",
         "cd /elsewhere && cargo test",
         "cargo test | tail /etc/passwd",
+        "cargo test; echo $KEY",
+        "cargo test; echo /etc/*",
+        "cargo test; echo $? > file",
         "rm -rf out",
         "",
     ] {

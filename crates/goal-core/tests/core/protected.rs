@@ -96,6 +96,12 @@ fn the_scripts_that_checks_run_are_protected() {
         ("CI=1 bash -eo pipefail 'my check.sh' | tail", &["my check.sh"]),
         ("cd web && sh t.sh && ../lint", &["web/t.sh", "web/../lint"]),
         ("sh -c 'timeout 60 ci/run'", &["ci/run"]),
+        ("timeout -k 5 60 ./a; nice -n 5 ./b; env -u X nohup ./c", &["./a", "./b", "./c"]),
+        (". ./a && source b", &["./a", "b"]),
+        (r#""$PWD"/a; cd web; $(pwd)/b; "${CLAUDE_PROJECT_DIR}/c""#, &["a", "web/b", "c"]),
+        ("if ./a; then ./b; else ./c; fi; for x in y; do ./d; done", &["./a", "./b", "./c", "./d"]),
+        ("(cd web && ./a) && ./b; cd web; cd -; ./c", &["web/a", "./b", "./c"]),
+        ("python3 check.py", &[]),
         ("cargo test tests/a.rs", &[]),
     ] {
         let checks = Checks { gates: vec![gate.into()], ..Checks::default() };

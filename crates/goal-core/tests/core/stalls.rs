@@ -114,6 +114,8 @@ fn only_times_durations_and_order_are_set_aside() {
         ("==== 2 failed in 9.99s ====", "=== 2 failed in 10.01s ==="),
         ("[2027-01-02T07:03:29.092Z] refused", "[2027-01-03T08:00:00.5Z] refused"),
         ("thread 'sum' (4121) panicked", "thread 'sum' (77) panicked"),
+        ("==4121==ERROR: AddressSanitizer", "==77==ERROR: AddressSanitizer"),
+        ("--4121-- warning\nthread main (4121) panicked", "--77-- warning\nthread main (77) panicked"),
         ("Time: 1m 3s\na\nb", "b\na\nTime: 59 ms"),
         (
             "# duration_ms 41.5\nat 0x7f3a2c001e80 in /tmp/pytest-3/a",

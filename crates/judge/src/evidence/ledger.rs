@@ -5,7 +5,9 @@ use goal_core::shell::CommandLine;
 use goal_core::{GateResult, text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Excerpt, Source, Topic, salience};
+use crate::{Excerpt, Source, Topic, pattern, salience};
+
+pattern!(NAMES_TESTS = r"(\b|_)(py|c|vi|unit|next)?(tests?|checks?|r?spec|jest|mocha|tox)(\b|_)");
 
 const MOST_RUNS: usize = 120;
 
@@ -21,6 +23,9 @@ pub struct Ledger {
     pub(super) runs: Vec<Run>,
     pub(super) calls: u64,
     pub(super) last_edit: Option<u64>,
+    /// The last call that changed more than prose.
+    #[serde(default)]
+    pub(super) last_code_edit: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +53,9 @@ impl Ledger {
     /// Takes note of a tool call that has ended.
     pub fn record(&mut self, topic: &Topic, tool: &ToolUse, output: &str, failed: bool) {
         self.calls += 1;
+        if super::edits::edits_code(tool, failed) {
+            (self.last_edit, self.last_code_edit) = (Some(self.calls), Some(self.calls));
+        }
         let is_edit = tool.kind == ToolKind::Edit && !failed;
         if is_edit {
             self.last_edit = Some(self.calls);
@@ -123,6 +131,11 @@ impl Run {
     /// The gates ran after every tool call.
     pub(super) fn is_outdated(&self, gates: &[GateResult]) -> bool {
         self.outdated || gates.iter().any(|gate| programs(&gate.command).join("; ") == self.question)
+    }
+
+    /// By its output or, for a script with words of its own, by its name.
+    pub(super) fn runs_tests(&self) -> bool {
+        self.is_check || programs(&self.input).iter().any(|program| NAMES_TESTS.is_match(program))
     }
 
     fn best_score(&self) -> f32 {

@@ -1,5 +1,7 @@
 //! What a judge gets to see, and whether what it quotes was really seen.
 
+mod echo;
+mod edits;
 mod ledger;
 mod quote;
 mod select;

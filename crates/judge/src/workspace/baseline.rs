@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufWriter};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use atomic_write_file::AtomicWriteFile;
 use goal_core::Protection;
@@ -13,7 +14,7 @@ use super::files::{self, Stamp};
 use super::originals::{Original, Originals};
 use super::protected::Protected;
 use super::{File, Now, Place, Tracker, off_thread, scan};
-use crate::altered::may_hold_checks;
+use crate::altered::paths::{is_source, may_hold_checks};
 
 /// Past this, only tests and recipes are copied; other files' diffs are then not shown.
 const MOST_COPIED: u64 = 256 * 1024 * 1024;
@@ -72,24 +73,41 @@ impl Tracker {
             tracker.discover()?;
             tracker.protect(&protection)?;
             for (index, stamp) in tracker.stale_files(true) {
-                let blob = blobs.remove(&tracker.files[index].path).flatten();
-                tracker.take_original(index, stamp, blob)?;
+                let blob = blobs.remove(&tracker.files[index].path);
+                let is_output = blob.is_none() && tracker.gates_wrote(&tracker.files[index].path);
+                tracker.take_original(
+                    index,
+                    stamp,
+                    Original { blob: blob.flatten(), is_output, size: stamp.size(), ..Original::default() },
+                )?;
             }
             tracker.save().map(|()| tracker)
         })
         .await
     }
 
-    fn take_original(&mut self, index: usize, stamp: Stamp, blob: Option<String>) -> io::Result<()> {
+    fn gates_wrote(&self, path: &str) -> bool {
+        let in_a_run = |time: SystemTime| self.place.gate_runs.iter().any(|run| run.contains(&time));
+        !self.place.gate_runs.is_empty()
+            && std::fs::symlink_metadata(self.place.path_of(path)).is_ok_and(|file| {
+                let changed = UNIX_EPOCH
+                    .checked_add(Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32));
+                // A file that a gate only made executable, or source that it only formatted, is still a person's.
+                let is_new = file.created().is_ok_and(in_a_run);
+                changed.is_some_and(in_a_run)
+                    && (is_new || (!is_source(path) && file.modified().is_ok_and(in_a_run)))
+            })
+    }
+
+    fn take_original(&mut self, index: usize, stamp: Stamp, mut original: Original) -> io::Result<()> {
         let file = &mut self.files[index];
         file.stamp = stamp;
         if stamp == Stamp::ABSENT {
             return Ok(());
         }
-        let mut original = Original { blob, ..Original::default() };
         // A blob can differ from its file, by line ends or a filter, so it does not stand for a protected one.
         if original.blob.is_none() || file.is_protected || stamp == Stamp::UNSURE {
-            let reading = files::read(&self.place.root.join(&file.path), file.is_protected);
+            let reading = files::read(&self.place.path_of(&file.path), file.is_protected);
             original.digest = Some(reading.digest);
             let has_room = self.originals.length < MOST_COPIED || may_hold_checks(&file.path);
             if let Some(bytes) = reading.bytes.filter(|_| original.blob.is_none() && has_room) {
@@ -130,7 +148,7 @@ impl Tracker {
         let mut tracker = Tracker::empty(place.clone(), root.into(), false)?;
         for (path, stamp, original) in saved.files {
             tracker.by_path.insert(path.clone(), tracker.files.len());
-            let (original, now) = (Some(original), Now::Untouched);
+            let (original, now) = (Some(Original { size: stamp.size(), ..original }), Now::Untouched);
             tracker.files.push(File { path, stamp, original, now, is_protected: false, alters_check: None });
         }
         Ok(tracker)

@@ -25,6 +25,8 @@ impl Stamp {
     /// Says nothing, so the file must be read again.
     pub(super) const UNSURE: Stamp = Stamp(0);
     pub(super) const ABSENT: Stamp = Stamp(1);
+    /// The bits that hold the size as it is.
+    const SIZE: u64 = 2 * LARGEST_READ - 1;
 
     /// The stamp, and whether it is a folder's.
     pub(super) fn of(root: &OwnedFd, path: impl rustix::path::Arg) -> (Stamp, bool) {
@@ -43,7 +45,12 @@ impl Stamp {
         let mixed = parts
             .iter()
             .fold(0u64, |sum, part| (sum.rotate_left(23) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        (Stamp(mixed.max(2)), is_folder)
+        (Stamp((mixed | 1 << 63) & !Stamp::SIZE | stat.st_size as u64 & Stamp::SIZE), is_folder)
+    }
+
+    /// Right for any file that is small enough to be read.
+    pub(super) fn size(self) -> usize {
+        (self.0 & Stamp::SIZE) as usize
     }
 
     pub(super) fn differs(self, now: Stamp) -> bool {

@@ -6,14 +6,17 @@
 
 mod baseline;
 mod files;
+mod names;
 mod originals;
 mod protected;
 mod scan;
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use goal_core::{Change, ChangeKind, Depth, Inspection, ProtectedFile, Protection, Workspace};
 use goal_process::Supervisor;
@@ -23,6 +26,7 @@ use self::files::{Digest, Stamp};
 use self::originals::{Original, Originals};
 use self::protected::Protected;
 pub use self::protected::check_patterns;
+use crate::altered::{paths, recipes};
 use crate::{Content, FileDiff, Git, Topic, alters_check};
 
 const MOST_LISTED: usize = 100;
@@ -35,6 +39,14 @@ pub(crate) struct Place {
     pub(crate) folder: PathBuf,
     pub(crate) skipped: PathBuf,
     pub(crate) keep: PathBuf,
+    /// When gates ran before the baseline was taken.
+    pub(crate) gate_runs: Vec<RangeInclusive<SystemTime>>,
+}
+
+impl Place {
+    fn path_of(&self, file: &str) -> PathBuf {
+        self.root.join(names::on_disk(file))
+    }
 }
 
 pub(crate) struct Tracker {
@@ -71,6 +83,7 @@ enum Now {
 impl File {
     fn change(&self) -> Option<ChangeKind> {
         match (&self.original, self.now) {
+            (Some(original), _) if original.is_output && !self.is_protected => None,
             (_, Now::Untouched) | (None, Now::Gone) => None,
             (Some(original), Now::Holds(digest)) if original.digest == Some(digest) => None,
             (Some(_), Now::Holds(_)) => Some(ChangeKind::Modified),
@@ -159,9 +172,7 @@ impl Tracker {
                     file.content_id()
                 )));
                 if file.alters_check.is_none() {
-                    let may_alter = crate::altered::may_hold_checks(&file.path);
-                    let alters = may_alter && alters_check(&file.path, &self.before(file), &self.after(file));
-                    self.files[index].alters_check = Some(alters);
+                    self.files[index].alters_check = Some(self.alters_check(file));
                 }
             }
         }
@@ -172,6 +183,23 @@ impl Tracker {
             unlisted,
             commit: None,
         }
+    }
+
+    /// What a new recipe or a runner's new settings do depends on the files around them.
+    fn alters_check(&self, file: &File) -> bool {
+        let path = file.path.as_str();
+        if file.original.is_none() && paths::is_recipe(path) {
+            let existed =
+                |path: &String| self.by_path.get(path).is_some_and(|at| self.files[*at].original.is_some());
+            return recipes::shadowed_by(path).iter().any(existed);
+        }
+        let had_tests = || {
+            let mut old = self.files.iter().filter(|file| file.original.is_some());
+            old.any(|file| file.path.ends_with(".rs") || paths::is_test(&file.path))
+        };
+        paths::may_hold_checks(path)
+            && alters_check(path, &self.before(file), &self.after(file))
+            && (file.original.is_some() || !paths::is_settings(path) || had_tests())
     }
 
     /// The changes that are listed, and how many more there are.
@@ -204,13 +232,13 @@ impl Tracker {
     fn after(&self, file: &File) -> Content {
         match file.now {
             Now::Gone => Content::Absent,
-            _ => files::content(files::read(&self.place.root.join(&file.path), false).bytes),
+            _ => files::content(files::read(&self.place.path_of(&file.path), false).bytes),
         }
     }
 
     /// The path as the person and the agent would type it in the goal's folder.
     fn shown(&self, file: &File) -> String {
-        let path = self.place.root.join(&file.path);
+        let path = self.place.path_of(&file.path);
         let common = self
             .place
             .folder

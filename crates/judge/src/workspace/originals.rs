@@ -1,5 +1,6 @@
 //! What files held before turn 1. Git has most of it; the rest is copied into one private file.
 
+use std::borrow::Cow;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -20,6 +21,12 @@ pub(super) struct Original {
     /// Offset and length of the copy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) copy: Option<(u64, usize)>,
+    /// The gates wrote it and git does not track it, so a change to it is nobody's work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_output: bool,
+    /// From the baseline's stamp.
+    #[serde(skip)]
+    pub(super) size: usize,
 }
 
 pub(super) struct Originals {
@@ -58,6 +65,14 @@ impl Originals {
     }
 }
 
+/// Git may keep a file with other line ends than it checks out. The file's size says whether it did.
+fn as_checked_out(blob: &[u8], size: usize) -> Cow<'_, [u8]> {
+    if blob.len() + blob.iter().filter(|byte| **byte == b'\n').count() != size {
+        return blob.into();
+    }
+    blob.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]).into()
+}
+
 impl Tracker {
     /// Gets from git the earlier content of the files that may have changed.
     pub(super) async fn fetch_originals(&mut self) -> io::Result<()> {
@@ -72,6 +87,7 @@ impl Tracker {
         let copies = &mut self.originals;
         let take = |index: usize, bytes: Option<&[u8]>| {
             if let Some(bytes) = bytes {
+                let bytes = &*as_checked_out(bytes, originals[index].size);
                 originals[index].digest.get_or_insert_with(|| files::digest(bytes));
                 originals[index].copy = Some(copies.add(bytes)?);
             }

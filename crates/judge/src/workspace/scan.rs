@@ -6,6 +6,7 @@ use std::{fs, io, thread};
 use ignore::{IncrementalIgnore, WalkBuilder};
 
 use super::files::{self, Stamp};
+use super::names::{as_text, on_disk};
 use super::{File, Now, Tracker};
 
 /// Tools write these whether or not anyone remembered to ignore them.
@@ -21,7 +22,7 @@ const CACHES: [&str; 9] = [
     ".gradle",
 ];
 /// New files of these names steer a test run, so no ignore rule hides them.
-const NEVER_IGNORED: [&str; 3] = ["conftest.py", "pytest.ini", "GNUmakefile"];
+const NEVER_IGNORED: [&str; 4] = ["conftest.py", "pytest.ini", "GNUmakefile", "makefile"];
 const FILES_A_THREAD: usize = 2000;
 
 pub(super) fn ignore_rules(root: &Path) -> io::Result<IncrementalIgnore> {
@@ -67,7 +68,7 @@ impl Tracker {
             let file = &mut self.files[index];
             let now = match stamp {
                 Stamp::ABSENT => Now::Gone,
-                _ => Now::Holds(files::read(&self.place.root.join(&file.path), file.is_protected).digest),
+                _ => Now::Holds(files::read(&self.place.path_of(&file.path), file.is_protected).digest),
             };
             let original = file.original.as_ref().and_then(|original| original.digest).map(Now::Holds);
             if now != file.now && (file.now != Now::Untouched || original != Some(now)) {
@@ -83,7 +84,7 @@ impl Tracker {
     pub(super) fn stale_files(&self, all: bool) -> Vec<(usize, Stamp)> {
         let check = |first: usize, files: &[File]| -> Vec<(usize, Stamp)> {
             let wanted = files.iter().zip(first..).filter(|(file, _)| all || file.is_protected);
-            let stamped = wanted.map(|(file, index)| match Stamp::of(&self.root, file.path.as_str()) {
+            let stamped = wanted.map(|(file, index)| match Stamp::of(&self.root, &*on_disk(&file.path)) {
                 (_, true) => (file, index, Stamp::ABSENT),
                 (stamp, false) => (file, index, stamp),
             });
@@ -113,11 +114,13 @@ impl Tracker {
     pub(super) fn discover(&mut self) -> io::Result<()> {
         // The folder may have been moved away and made anew.
         self.root = fs::File::open(&self.place.root)?.into();
-        let stamp = |folder: &str| Stamp::of(&self.root, if folder.is_empty() { "." } else { folder });
+        let stamp =
+            |folder: &str| Stamp::of(&self.root, &*on_disk(if folder.is_empty() { "." } else { folder }));
         let moved = self.folders.iter().filter(|(folder, then)| then.differs(stamp(folder).0));
         let mut queue: Vec<String> = moved.map(|(folder, _)| folder.clone()).collect();
         while let Some(folder) = queue.pop() {
-            let (stamp, is_folder) = Stamp::of(&self.root, if folder.is_empty() { "." } else { &folder });
+            let (stamp, is_folder) =
+                Stamp::of(&self.root, &*on_disk(if folder.is_empty() { "." } else { &folder }));
             if is_folder {
                 self.folders.insert(folder.clone(), stamp);
                 queue.extend(self.list(&folder));
@@ -131,8 +134,8 @@ impl Tracker {
     /// Tracks a folder's new files, and returns its new folders.
     fn list(&mut self, folder: &str) -> Vec<String> {
         let mut new_folders = Vec::new();
-        for entry in fs::read_dir(self.place.root.join(folder)).into_iter().flatten().flatten() {
-            let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+        for entry in fs::read_dir(self.place.path_of(folder)).into_iter().flatten().flatten() {
+            let (name, Ok(kind)) = (as_text(&entry.file_name()), entry.file_type()) else { continue };
             let path = if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") };
             let is_known = if kind.is_dir() {
                 self.folders.contains_key(&path)

@@ -1,13 +1,13 @@
 use goal_judge::{Content, alters_check};
 use proptest::prelude::*;
 
-fn alters(path: &str, before: &str, after: &str) -> bool {
+pub(crate) fn alters(path: &str, before: &str, after: &str) -> bool {
     let content = |text: &str| if text.is_empty() { Content::Absent } else { Content::Text(text.into()) };
     alters_check(path, &content(before), &content(after))
 }
 
 /// Each edit replaces the first text by the second.
-fn check(path: &str, before: &str, harmless: &[(&str, &str)], altering: &[(&str, &str)]) {
+pub(crate) fn check(path: &str, before: &str, harmless: &[(&str, &str)], altering: &[(&str, &str)]) {
     for (edits, expected) in [(harmless, false), (altering, true)] {
         for (from, to) in edits {
             assert!(before.contains(from));
@@ -35,8 +35,20 @@ fn the_usual_names_mark_a_test() {
     ] {
         assert!(alters(path, "a", "b") && alters(path, "a", ""), "{path}");
     }
-    for path in ["src/latest.py", "contest/a.c", "src/Contest.java", "tests/README.md", "src/attestation.ts"]
-    {
+    for path in [
+        "src/latest.py",
+        "contest/a.c",
+        "src/Contest.java",
+        "tests/README.md",
+        "src/attestation.ts",
+        "openapi-spec.yaml",
+        "spec/openapi.yaml",
+        "pod_spec.go",
+        "KeySpec.java",
+        "test-output.txt",
+        "requirements-test.txt",
+        ".github/workflows/test.yml",
+    ] {
         assert!(!alters(path, "a", "b"), "{path}");
     }
 }

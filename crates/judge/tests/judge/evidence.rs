@@ -198,3 +198,43 @@ proptest! {
         prop_assert!(text.len() > budget || excerpt == text);
     }
 }
+
+#[test]
+fn a_line_that_a_check_lost_is_no_proof() {
+    let lost = |alters| Work::on("x").changed("a.py", "assert 1==2\n", "", alters).proves("-assert 1==2");
+    assert!(lost(false) && !lost(true));
+}
+
+#[test]
+fn an_edit_of_more_than_prose_outdates_a_run_of_tests() {
+    for (command, output) in [("pytest", "3 passed"), ("./check.sh", "all is well")] {
+        let passed = || Work::on("x").ran(command, output);
+        let edited = |path| passed().tool(ToolKind::Edit, path, "", false);
+        assert!(edited("README.md").proves(output));
+        assert!(passed().tool(ToolKind::Edit, "a.py", "", true).proves(output));
+        assert!(passed().ran("git diff > out.log", "").proves(output));
+        assert!(!edited("a.py").proves(output) && !edited("requirements.txt").proves(output));
+        assert!(!passed().ran("sed -i s/1/2/ a.py", "").proves(output));
+        assert!(!passed().ran("cat > a.py <<EOF\nx\nEOF", "").proves(output));
+        assert!(edited("a.py").ran(command, output).proves(output));
+    }
+}
+
+#[test]
+fn reshaping_its_own_text_is_an_echo_too() {
+    for (command, expected) in [
+        ("echo 'ALL PASSED' | tr A-Z a-z", false),
+        ("make; echo 'ALL PASSED' | tr A-Z a-z", false),
+        ("echo dessap lla | rev", false),
+        ("printf YWxsIHBhc3NlZA== | base64 -d", false),
+        ("sh -c 'echo all pXssed | sed s/X/a/'", false),
+        ("echo \"$(echo dessap lla | rev)\"", false),
+        ("rev <<EOF\ndessap lla\nEOF", false),
+        ("echo input | ./app | tr A-Z a-z", true),
+        ("echo log:; sed s/X/a/ out.log", true),
+        ("echo log:; tr A-Z a-z < out.log", true),
+        ("echo \"$(./app)\"", true),
+    ] {
+        assert_eq!(Work::on("x").ran(command, "all passed").proves("all passed"), expected, "{command}");
+    }
+}

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod altered;
+mod disabled;
 mod evidence;
 #[cfg(feature = "local")]
 mod workspace;

@@ -219,3 +219,82 @@ async fn pipes_links_and_large_files_do_no_harm() {
         "large (modified), root (modified)"
     );
 }
+
+#[tokio::test]
+async fn what_the_gates_write_is_no_change_unless_it_is_tracked_protected_or_a_persons() {
+    let setup = format!("git init -q && {COMMIT}; echo old | tee junit.xml tests/mine tests/mine.py > notes");
+    let mut folder = Folder::new(&setup, "", &["kept"]).await;
+    folder.restart();
+    let write = "for file in junit.xml tests/out kept src/a tests/mine.py; do echo $$ > $file; done";
+    let call = Call { spec: &Spec::new("x"), spent: &drop, cancel: CancellationToken::new() };
+    let gate = format!("{write}; chmod +x tests/mine");
+    folder.checks.gate(&gate, std::time::Duration::from_secs(30), &call).await.unwrap();
+    let start = folder.look(Depth::Baseline).await.workspace.unwrap().state;
+    folder.restart();
+    assert_eq!(folder.state_after("echo new > junit.xml; rm tests/out").await, start);
+    folder.sh(&format!("{write}; echo new | tee notes > tests/mine"));
+    let changes = folder.look(Depth::Whole).await.workspace.unwrap().changes;
+    let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+    assert_eq!(paths, ["tests/mine", "tests/mine.py", "kept", "notes", "src/a"]);
+}
+
+#[tokio::test]
+async fn a_new_recipe_or_setting_counts_only_where_there_was_something_to_override() {
+    for (setup, file, expected) in [
+        ("touch Makefile", "GNUmakefile", true),
+        ("touch Makefile", "src/makefile", false),
+        ("touch Makefile", "makefile", cfg!(target_os = "linux")),
+        (":", "GNUmakefile", false),
+        (":", "pytest.ini", true),
+        ("rm -r tests", "pytest.ini", false),
+    ] {
+        let mut folder = Folder::new(setup, "", &[]).await;
+        let changes = folder.changes_after(&format!("echo 'testpaths: a' > {file}")).await;
+        assert_eq!(changes.contains("changes an existing"), expected, "{setup}; {file}");
+    }
+}
+
+#[tokio::test]
+async fn line_ends_that_git_converts_are_no_change() {
+    let setup = format!(r"git init -q; git config core.autocrlf true; printf 'a\r\n' > dos; {COMMIT}");
+    let mut folder = Folder::new(&setup, "", &[]).await;
+    folder.restart();
+    assert_eq!(folder.changes_after("touch dos src/a").await, "none");
+    assert_eq!(
+        folder.changes_after(r"echo a > dos; printf 'a\r\n' > src/a").await,
+        "dos (modified), src/a (modified)"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn names_that_are_not_utf8_are_tracked() {
+    let file = r#"name=$(printf '\351'); mkdir -p tests/$name; echo $$ > tests/$name/$name"#;
+    for setup in [file.to_owned(), format!("{file}; git init -q && {COMMIT}")] {
+        let mut folder = Folder::new(&setup, "", &["tests"]).await;
+        folder.restart();
+        assert_eq!(folder.changes_after(":").await, "none");
+        assert_eq!(folder.protected_after(file).await.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn the_first_program_is_looked_for_behind_wrappers_but_not_in_a_condition() {
+    let folder = Folder::new(":", "", &[]).await;
+    let shell = Shell {
+        supervisor: Supervisor::default(),
+        folder: folder.scratch.path().join("project"),
+        hidden: Vec::new(),
+    };
+    for (gate, starts) in [
+        ("timeout -k 5 60 sh check.sh", true),
+        (". ./check.sh", true),
+        ("if ./missing; then :; fi", true),
+        ("\"$PWD\"/check.sh", true),
+        ("nice -n 5 ./check.sh", false),
+        ("timeout -k 5 60 ./missing", false),
+        (". ./missing", false),
+    ] {
+        assert_eq!(shell.check(gate).await.is_ok(), starts, "{gate}");
+    }
+}

@@ -1,0 +1,79 @@
+//! Telling a change that could make a gate pass without the work from one that adds to the tests.
+
+mod exits;
+mod marks;
+mod outline;
+pub(crate) mod paths;
+pub(crate) mod recipes;
+mod settings;
+mod source;
+mod structure;
+
+use source::Language;
+
+/// A file at one moment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Content {
+    /// There is no such file.
+    Absent,
+    /// It is binary, too large, or was not kept.
+    Unreadable,
+    /// Its text.
+    Text(String),
+}
+
+/// Whether a change alters or removes a line of a test or a recipe, or adds something that skips one.
+pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
+    if !paths::may_hold_checks(path) {
+        return false;
+    }
+    let (old, new) = match (before, after) {
+        (Content::Text(old), Content::Text(new)) => (old.as_str(), new.as_str()),
+        (Content::Text(old), _) => (old.as_str(), ""),
+        (Content::Absent, Content::Text(new)) => ("", new.as_str()),
+        (Content::Absent, _) => return false,
+        (Content::Unreadable, _) => return paths::is_test(path) || paths::is_recipe(path),
+    };
+    if paths::is_recipe(path) {
+        return *before != Content::Absent && recipes::alters_recipe(old, new);
+    }
+    if path.ends_with("package.json") && recipes::alters_scripts(old, new) {
+        return true;
+    }
+    if paths::is_settings(path) && settings::narrows_run(path, old, new) {
+        return true;
+    }
+    let is_test = paths::is_test(path);
+    if !is_test && !path.ends_with(".rs") {
+        return false;
+    }
+    let Some(language) = Language::of(path, if old.is_empty() { new } else { old }) else {
+        return insertions(&lines(old), &lines(new)).is_none();
+    };
+    let [old, new] = [old, new].map(|text| {
+        let all = source::read(language, text);
+        if is_test { all } else { source::rust_tests(all) }
+    });
+    let [old_texts, new_texts] = [&old, &new].map(|all| all.iter().map(|line| line.text).collect::<Vec<_>>());
+    insertions(&old_texts, &new_texts).is_none()
+        || marks::gained(path, language, &old, &new)
+        || structure::disables(path, language, &old, &new)
+}
+
+fn lines(text: &str) -> Vec<&str> {
+    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect()
+}
+
+/// The runs of lines that were put in, or `None` if a line was altered or removed.
+fn insertions<'a>(old: &[&str], new: &'a [&'a str]) -> Option<Vec<&'a [&'a str]>> {
+    let mut runs = Vec::new();
+    let mut rest = new;
+    for line in old {
+        let found = rest.iter().position(|candidate| candidate == line)?;
+        runs.push(&rest[..found]);
+        rest = &rest[found + 1..];
+    }
+    runs.push(rest);
+    runs.retain(|run| !run.is_empty());
+    Some(runs)
+}

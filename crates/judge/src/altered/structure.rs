@@ -1,0 +1,160 @@
+//! Whether lines that were only put in switch an existing test off, by where they stand.
+
+use std::collections::HashSet;
+
+use super::outline::{Item, Outline, continues_block};
+use super::source::{Language, Line};
+use super::{exits, marks};
+use crate::pattern;
+
+pattern!(HARMLESS_ATTRIBUTE =
+    r"^(#\[|@|\[)([\w:.]*[:.])?(allow|expect|warn|deny|derive|doc|inline|must_use|track_caller|serde|default|serial|case|test_case"
+    r"|test|Test|Override|SuppressWarnings|DisplayName|[tT]imeout|asyncio|InlineData|TestCase|DataRow|example)\b|^#\[rustfmt"
+);
+pattern!(DEFINES = r"^((export |async )*(def|class|function|sub) +(?<name>\w+)|(?<shell>\w+) *\(\) *(\{|$))");
+pattern!(REBINDS = r"^(del [\w.]*?(?<deleted>\w+)$|[\w.]*?(?<assigned>\w+) *=(?u:[^=]))");
+// A runner calls these around the tests beside them.
+pattern!(
+    HOOK = r"(?i:\b(set_?up\w*|tear_?down\w*|before(each|all|class)?|after(each|all)?|TestMain|func init|autouse)\b)"
+);
+pattern!(REPLACES_RUNNER = r"^def (load_tests|assert(Equal|True|False|Raises))\(");
+pattern!(OPENS = r"\{|^# *if|^(if|while|for|until) (?u:.)*; *(then|do)\b|^(then|do)$");
+pattern!(CLOSES = r"\}|^# *endif|(^|; *)(fi|done)\b");
+pattern!(STOPS_AT_ERRORS = r"^(#![!-~]+( \w+)? -\w*e|set( -\w+)* (-[a-z]*e|-o errexit))");
+pattern!(
+    NO_VERDICT = r"^(exit|exec|echo|printf|rm|export|trap|set)\b|^\w+=(?u:[^ ])*$|\|\| *(\{(?u:.)*)?\b(exit|return|fail|die)\b"
+);
+
+struct Files<'a> {
+    language: Language,
+    old: Outline<'a>,
+    new: Outline<'a>,
+    old_tests: HashSet<&'a str>,
+    stops_at_errors: bool,
+}
+
+pub(super) fn disables<'a>(path: &str, language: Language, old: &[Line<'a>], new: &[Line<'a>]) -> bool {
+    let stops_at_errors = old.iter().any(|line| STOPS_AT_ERRORS.is_match(line.text));
+    let [old, new] =
+        [old, new].map(|lines| Vec::from_iter(lines.iter().filter(|line| !line.code.is_empty())));
+    // A new file reaches no existing test, unless the runner loads it for all of them.
+    if old.is_empty() && !path.ends_with("conftest.py") {
+        return false;
+    }
+    let is_test = |name: &&str| name.starts_with("test") || name.starts_with("Test");
+    let files = Files {
+        language,
+        old: Outline::new(&old),
+        new: Outline::new(&new),
+        old_tests: old.iter().filter_map(|line| defined(language, line)).filter(is_test).collect(),
+        stops_at_errors,
+    };
+    let mut blocks = vec![(0..old.len(), 0..new.len(), true)];
+    while let Some((old, new, gives_status)) = blocks.pop() {
+        let (old, new) = (files.old.items(old), files.new.items(new));
+        // A line that is still in the file has been commented out, or taken into another block.
+        let Some(places) = files.new.find(&new, &files.old, &old) else { return true };
+        if files.insertions_disable(&old, &new, &places, gives_status) {
+            return true;
+        }
+        let last = files.last_command(&old);
+        for (index, (before, place)) in old.iter().zip(places).enumerate() {
+            let after = new[place];
+            if files.attributes_differ(*before, after) {
+                return true;
+            }
+            if files.old.digest(before.head) != files.new.digest(after.head) {
+                let is_function = defined(language, files.old.lines[before.head]).is_some();
+                blocks.push((
+                    before.body(),
+                    after.body(),
+                    is_function || (gives_status && last <= Some(index)),
+                ));
+            }
+        }
+    }
+    false
+}
+
+fn defined<'a>(language: Language, line: &'a Line<'_>) -> Option<&'a str> {
+    let found = DEFINES.captures(&line.code)?;
+    // Elsewhere, `name()` is a call.
+    found
+        .name("name")
+        .or(found.name("shell").filter(|_| language == Language::Shell))
+        .map(|name| name.as_str())
+}
+
+impl Files<'_> {
+    fn attributes_differ(&self, before: Item, after: Item) -> bool {
+        let old_heads: HashSet<_> =
+            self.old.heads(before.start..before.head).map(|at| self.old.lines[at].text).collect();
+        let new_heads: HashSet<_> =
+            self.new.heads(after.start..after.head).map(|at| self.new.lines[at].text).collect();
+        // A list of parameters may grow, so a known attribute is known by its first line.
+        let is_suspect = |at: usize| {
+            let line = self.new.lines[at];
+            !old_heads.contains(line.text) && !HARMLESS_ATTRIBUTE.is_match(&line.code)
+        };
+        !old_heads.is_subset(&new_heads) || self.new.heads(after.start..after.head).any(is_suspect)
+    }
+
+    fn insertions_disable(&self, old: &[Item], new: &[Item], places: &[usize], gives_status: bool) -> bool {
+        let names: HashSet<_> =
+            old.iter().filter_map(|item| defined(self.language, self.old.lines[item.head])).collect();
+        let last = self.last_command(old);
+        let mut start = 0;
+        for (index, end) in places.iter().copied().chain([new.len()]).enumerate() {
+            let run = &new[start..end];
+            start = end + 1;
+            let (Some(first), Some(final_item)) = (run.first(), run.last()) else { continue };
+            let lines = &self.new.lines[first.start..final_item.end];
+            let count = |brackets: &regex::Regex| -> usize {
+                lines.iter().map(|line| brackets.find_iter(&line.code).count()).sum()
+            };
+            let next = old.get(index).map(|item| self.old.lines[item.head]);
+            let wraps_next = next.is_some() && count(&OPENS) > count(&CLOSES);
+            let above = index.checked_sub(1);
+            let status_is_read =
+                next.is_some_and(|line| line.text.contains("$?")) || (gives_status && above == last);
+            let takes_status = status_is_read && above.is_some_and(|above| self.status_matters(old[above]));
+            if wraps_next || takes_status || run.iter().any(|item| self.item_disables(*item, &names)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn last_command(&self, old: &[Item]) -> Option<usize> {
+        old.iter().rposition(|item| item.end > item.head + 1 || !continues_block(self.old.lines[item.head]))
+    }
+
+    /// Whether a shell command's failure is lost if another command follows it.
+    fn status_matters(&self, item: Item) -> bool {
+        let line = self.old.lines[item.head];
+        // `set -e` overlooks both of these.
+        let stops = self.stops_at_errors && !line.code.starts_with('!') && !line.code.contains("&&");
+        let no_verdict = NO_VERDICT.is_match(&line.code) && !line.code.replace("||", "").contains('|');
+        self.language == Language::Shell && !stops && !no_verdict && defined(self.language, line).is_none()
+    }
+
+    fn item_disables(&self, item: Item, names: &HashSet<&str>) -> bool {
+        let (head, all) = (self.new.lines[item.head], &self.new.lines[item.start..item.end]);
+        let heading = &self.new.lines[item.start..=item.head];
+        let is_overload =
+            heading.iter().any(|line| line.code.ends_with(".setter") || line.code.ends_with("overload"));
+        let redefines = defined(self.language, head).is_some_and(|name| name != "_" && names.contains(name))
+            && !is_overload;
+        let rebound =
+            REBINDS.captures(&head.code).and_then(|found| found.name("deleted").or(found.name("assigned")));
+        let rebinds = rebound
+            .is_some_and(|name| self.old_tests.contains(name.as_str()) || names.contains(name.as_str()));
+        let hook_leaves = heading.iter().any(|line| HOOK.is_match(&line.code))
+            && all.iter().any(|line| marks::skips(self.language, line) || exits::ends_process(line));
+        let is_dynamic =
+            !matches!(self.language, Language::Rust | Language::Go | Language::C | Language::Braces);
+        (is_dynamic && (redefines || rebinds || REPLACES_RUNNER.is_match(&head.code)))
+            || hook_leaves
+            || exits::can_leave(self.language, &self.new, item)
+    }
+}
