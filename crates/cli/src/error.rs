@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io;
 
 use goal_agent::{Driver, OpenError};
-use goal_core::{PauseReason, Refusal, SpecError, Status};
+use goal_core::schedule::ScheduleError;
+use goal_core::{Completion, PauseReason, Refusal, SpecError, Status};
 use goal_judge::{CommandError, HttpSetupError};
 use goal_sched::SetupError;
 use goal_store::StoreError;
@@ -28,12 +29,12 @@ impl Exit {
     pub fn of(status: Status) -> Exit {
         use PauseReason::*;
         match status {
-            _ if status.proof().is_some() => Exit::Success,
+            Status::Complete(Completion::Met(_) | Completion::TimesReached) => Exit::Success,
             Status::Active | Status::Failed => Exit::Error,
             Status::Paused(TurnLimit | TimeLimit | TokenLimit | CostLimit) => Exit::Limit,
             Status::Blocked(_) => Exit::Blocked,
             Status::Paused(AgentFailed | JudgeFailed | Auth) => Exit::AgentFailed,
-            Status::Paused(ByHand) | Status::Cancelled | Status::Complete(_) => Exit::ByHand,
+            Status::Paused(ByHand) | Status::Cancelled | Status::Complete(Completion::ByHand) => Exit::ByHand,
             Status::Paused(Interrupted) => Exit::Interrupted,
         }
     }
@@ -70,6 +71,12 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<ScheduleError> for Error {
+    fn from(error: ScheduleError) -> Error {
+        Error::usage(error, "`anet schedule --help` lists the spellings, and previews one")
+    }
+}
+
 impl From<SpecError> for Error {
     fn from(error: SpecError) -> Error {
         let next_step = match error {
@@ -83,7 +90,8 @@ impl From<SpecError> for Error {
                 "give it some text or leave the flag out; an unset shell variable is a common cause"
             }
             SpecError::Limit(_) => "correct the flag or the setting",
-            SpecError::DraftWithoutJudge => "name one with --judge, or write the contract's lines yourself",
+            SpecError::NeedsJudge(_) => "name one with --judge",
+            SpecError::Model(_) => "correct --model or --judge-model",
         };
         Error::usage(error, next_step)
     }
@@ -97,6 +105,10 @@ impl From<Refusal> for Error {
             Refusal::NotActive(_) => "`anet goal show` says why, and how to resume it",
             Refusal::Forbidden { .. } => {
                 "this command was started by a turn or a check; ask the goal's owner to run it"
+            }
+            Refusal::NodeFull(_) => "pause or cancel one, or raise flags.maxGoals in the node's config.json",
+            Refusal::Cooldown(_) | Refusal::NeedsToken(_) | Refusal::BadToken => {
+                "this command was started by a turn or a check; wait 30 seconds"
             }
             Refusal::Wait(_) => "give a wait that lies ahead",
         };
@@ -121,6 +133,10 @@ impl From<StoreError> for Error {
             }
             StoreError::Newer(_) => "upgrade anet; the store was not touched",
             StoreError::NoGoal(_) => "`anet goal list --all --everywhere` shows every goal",
+            StoreError::Archived(_) => {
+                "`anet goal import` of the node's goals.json.runtime-switched file brings it back"
+            }
+            StoreError::Untrusted(_) => "`anet trust` shows them and asks",
             StoreError::Conflict => "run the command again",
             StoreError::Held(_) => "wait for it, or stop it with `anet goal pause`",
             StoreError::FolderBusy(_) => {
@@ -135,6 +151,10 @@ impl From<StoreError> for Error {
 
 impl From<SetupError> for Error {
     fn from(error: SetupError) -> Error {
+        let error = match error {
+            SetupError::Store(error) => return error.into(),
+            error => error,
+        };
         let names = || Driver::named().iter().map(|driver| driver.name).collect::<Vec<_>>().join(", ");
         let (exit, next_step) = match &error {
             SetupError::NoAgent => {
@@ -152,7 +172,13 @@ impl From<SetupError> for Error {
             SetupError::Agent(OpenError::Missing { install, .. }) => {
                 (Exit::AgentFailed, format!("install it: {install}"))
             }
-            SetupError::Folder { .. } => (Exit::Error, "restore the folder, or cancel the goal".into()),
+            SetupError::Folder { .. } | SetupError::Store(_) => (
+                Exit::Error,
+                "restore the folder; if the project was moved, run this command in its new place".into(),
+            ),
+            SetupError::Unset(name) => {
+                (Exit::Error, format!("export {name}, or put it in the node's .env and run `anet trust`"))
+            }
             SetupError::Command { role, cause, .. } => {
                 let exit = if *role == SetupError::AGENT_ROLE { Exit::AgentFailed } else { Exit::Usage };
                 (exit, command_hint(cause, *role == "the gate"))

@@ -5,10 +5,11 @@ use std::time::Duration;
 use clap::Args;
 use goal_agent::Driver;
 use goal_core::permission::{PermissionError, PermissionMode, Rule};
-use goal_core::time::parse_duration;
-use goal_core::{AgentProgram, AgentSetup, JudgeProvider, JudgeSetup, Spec};
-use goal_sched::SetupError;
-use goal_store::Settings;
+use goal_core::time::{format_duration, parse_duration};
+use goal_core::{AgentProgram, JudgeProvider, JudgeSetup, Spec};
+use goal_sched::{SetupError, agent_setup, default_judge, judge_provider, judge_setup};
+use goal_store::{Config, Settings, agent_name};
+use serde_json::{Value, json};
 
 use crate::error::Error;
 
@@ -16,7 +17,7 @@ use crate::error::Error;
 #[command(next_help_heading = "Agent")]
 pub struct AgentFlags {
     /// claude, codex, opencode, gemini or grok [default: the first of these on PATH]
-    #[arg(long, value_name = "NAME", group = "program")]
+    #[arg(long, visible_alias = "runtime", value_name = "NAME", group = "program")]
     agent: Option<String>,
     /// A shell command that speaks the Agent Client Protocol
     #[arg(long, value_name = "CMD", group = "program")]
@@ -31,7 +32,7 @@ pub struct AgentFlags {
     #[arg(long, value_name = "MODE")]
     permission_mode: Option<PermissionMode>,
     /// What else it may do, such as "Bash(npm test:*),WebFetch"
-    #[arg(long, value_name = "RULES", value_parser = rules)]
+    #[arg(long, alias = "tools", value_name = "RULES", value_parser = rules)]
     allowed_tools: Vec<Rules>,
 }
 
@@ -132,20 +133,7 @@ pub struct GoalFlags {
 }
 
 impl GoalFlags {
-    /// A new goal's spec: the defaults, then the settings, then the flags.
-    pub fn create(&self, mut spec: Spec, settings: &Settings) -> Result<Spec, Error> {
-        settings.apply(&mut spec);
-        let on_path =
-            || Driver::named().iter().find(|driver| driver.locate().is_ok()).map(|driver| driver.name.into());
-        let named = || settings.agent().or_else(on_path).map(AgentProgram::Named);
-        let agent = new_agent(self.agent.program().or_else(named).ok_or(SetupError::NoAgent)?, settings)?;
-        let can_judge = Driver::of(&agent.program).is_ok_and(|driver| driver.capabilities.judge);
-        spec.agent = Some(agent);
-        spec.checks.judge = default_judge(settings, can_judge);
-        self.apply(spec, settings)
-    }
-
-    /// A stored spec with the flags that were given.
+    /// A spec with the flags that were given.
     pub fn apply(&self, mut spec: Spec, settings: &Settings) -> Result<Spec, Error> {
         self.agent.apply(&mut spec, settings)?;
         self.checks.apply(&mut spec, settings)?;
@@ -158,83 +146,85 @@ impl GoalFlags {
         spec.validate()?;
         Ok(spec)
     }
-}
 
-/// The settings reach only an agent that they can mean something to.
-fn new_agent(program: AgentProgram, settings: &Settings) -> Result<AgentSetup, SetupError> {
-    let driver = Driver::of(&program)?;
-    let is_meant = driver.capabilities.model && settings.agent().is_none_or(|name| name == driver.name);
-    let model = settings.model.clone().filter(|_| is_meant);
-    let (permission_mode, allowed_tools) = match program {
-        AgentProgram::Command(_) => (PermissionMode::BypassPermissions, Vec::new()),
-        _ => (settings.flags.permission_mode.unwrap_or_default(), settings.goals.allowed_tools.clone()),
-    };
-    Ok(AgentSetup { program, model, permission_mode, allowed_tools })
+    /// The flags that were given, as a node's settings.
+    pub fn write_to(&self, config: &mut Config) {
+        let (agent, checks, limits) = (&self.agent, &self.checks, &self.limits);
+        let length = |duration: Option<Duration>| json!(duration.map(format_duration));
+        let values = [
+            ("runtime", json!(agent.agent.as_ref().map(|name| name.trim().to_lowercase()))),
+            ("agent_acp", json!(agent.agent_acp)),
+            ("agent_cmd", json!(agent.agent_cmd)),
+            ("model", json!(agent.model)),
+            ("flags.permissionMode", json!(agent.permission_mode)),
+            ("goals.allowed_tools", agent.rules().iter().map(Rule::to_string).collect()),
+            ("goals.gates", json!(checks.gate)),
+            ("goals.gate_timeout", length(checks.gate_timeout)),
+            ("goals.protect", json!(checks.protect)),
+            ("goals.unprotect", json!(checks.unprotect)),
+            ("goals.subgoals", json!(checks.subgoal)),
+            ("goals.accept_claim", json!(checks.accept_claim.then_some(true))),
+            ("goals.stop_hook", json!(checks.stop_hook)),
+            ("goals.notify", json!(checks.notify)),
+            ("judge.provider", json!(checks.judge)),
+            ("judge.model", json!(checks.judge_model)),
+            ("judge.url", json!(checks.judge_url)),
+            ("goals.max_turns", json!(limits.max)),
+            ("goals.max_time", length(limits.max_time)),
+            ("goals.max_tokens", json!(limits.max_tokens)),
+            ("goals.max_cost", json!(limits.max_cost)),
+            ("goals.turn_timeout", length(limits.turn_timeout)),
+        ];
+        let is_given = |value: &Value| !value.is_null() && *value != json!([]);
+        values
+            .into_iter()
+            .filter(|(_, value)| is_given(value))
+            .for_each(|(key, value)| config.set(key, Some(value)));
+    }
 }
 
 impl AgentFlags {
     fn program(&self) -> Option<AgentProgram> {
-        let named = self.agent.as_ref().map(|name| AgentProgram::Named(name.trim().to_lowercase()));
+        let named = self.agent.as_ref().map(|name| AgentProgram::Named(agent_name(name)));
         named
             .or(self.agent_acp.clone().map(AgentProgram::Acp))
             .or(self.agent_cmd.clone().map(AgentProgram::Command))
     }
 
+    fn rules(&self) -> Vec<Rule> {
+        self.allowed_tools.iter().flat_map(|rules| rules.0.clone()).collect()
+    }
+
     fn apply(&self, spec: &mut Spec, settings: &Settings) -> Result<(), Error> {
-        if let Some(program) = self.program()
-            && let Some(old) = spec.agent.take_if(|agent| agent.program != program)
+        if let Some(program) =
+            self.program().filter(|new| spec.agent.as_ref().is_none_or(|old| old.program != *new))
         {
-            let mut new = new_agent(program, settings)?;
+            Driver::of(&program).map_err(SetupError::from)?;
+            let (old, mut new) = (spec.agent.take(), agent_setup(program, settings));
+            // A judge that nobody chose follows the agent.
+            if spec.checks.judge == default_judge(settings, old.as_ref())
+                && spec.recurrence().is_none_or(|pace| pace.until.is_some())
+            {
+                spec.checks.judge = default_judge(settings, Some(&new));
+            }
             // A narrow mode must not widen just because the agent changed.
-            if ![&old, &new].iter().any(|agent| matches!(agent.program, AgentProgram::Command(_))) {
+            if let Some(old) = old.filter(|old| {
+                ![old, &new].iter().any(|agent| matches!(agent.program, AgentProgram::Command(_)))
+            }) {
                 (new.permission_mode, new.allowed_tools) = (old.permission_mode, old.allowed_tools);
             }
             spec.agent = Some(new);
+        }
+        if self.model.is_none() && self.permission_mode.is_none() && self.allowed_tools.is_empty() {
+            return Ok(());
         }
         let agent = spec.agent.as_mut().ok_or(SetupError::NoAgent)?;
         agent.model = self.model.clone().or(agent.model.take());
         agent.permission_mode = self.permission_mode.unwrap_or(agent.permission_mode);
         if !self.allowed_tools.is_empty() {
-            agent.allowed_tools = self.allowed_tools.iter().flat_map(|rules| rules.0.clone()).collect();
+            agent.allowed_tools = self.rules();
         }
         Ok(())
-    }
-}
-
-fn provider(name: &str) -> Option<JudgeProvider> {
-    match name.trim().to_lowercase().as_str() {
-        "off" | "none" => None,
-        "agent" => Some(JudgeProvider::OwnAgent),
-        "openai" => Some(JudgeProvider::Openai),
-        "anthropic" => Some(JudgeProvider::Anthropic),
-        name => Some(JudgeProvider::Agent(name.into())),
-    }
-}
-
-fn is_http(provider: &JudgeProvider) -> bool {
-    matches!(provider, JudgeProvider::Openai | JudgeProvider::Anthropic)
-}
-
-pub fn default_judge(settings: &Settings, agent_can_judge: bool) -> Option<JudgeSetup> {
-    let unnamed = if settings.judge.url.is_some() { "openai" } else { "agent" };
-    let provider = provider(settings.judge.provider.as_deref().unwrap_or(unnamed))?;
-    (provider != JudgeProvider::OwnAgent || agent_can_judge).then(|| new_judge(provider, settings))
-}
-
-fn new_judge(chosen: JudgeProvider, settings: &Settings) -> JudgeSetup {
-    let (set, default) = (&settings.judge, JudgeSetup::default());
-    // A model, a URL and a key that were set for one provider are not handed to another.
-    let is_meant = set
-        .provider
-        .as_deref()
-        .map_or(set.url.is_none() || is_http(&chosen), |name| provider(name).as_ref() == Some(&chosen));
-    JudgeSetup {
-        model: set.model.clone().filter(|_| is_meant),
-        url: set.url.clone().filter(|_| is_meant && is_http(&chosen)),
-        key_env: set.key_env.clone().filter(|_| is_meant && is_http(&chosen)),
-        window: set.window.map_or(default.window, |window| window as usize),
-        timeout: set.timeout.unwrap_or(default.timeout),
-        provider: chosen,
     }
 }
 
@@ -262,8 +252,10 @@ impl CheckFlags {
     fn judge(&self, present: Option<JudgeSetup>, settings: &Settings) -> Result<Option<JudgeSetup>, Error> {
         let present_provider = present.as_ref().map(|judge| judge.provider.clone());
         let chosen = match (&self.judge, &self.judge_url) {
-            (Some(name), _) => provider(name),
-            (None, Some(_)) => present_provider.filter(is_http).or(Some(JudgeProvider::Openai)),
+            (Some(name), _) => judge_provider(name),
+            (None, Some(_)) => {
+                present_provider.filter(JudgeProvider::is_server).or(Some(JudgeProvider::Openai))
+            }
             (None, None) => present_provider,
         };
         if let Some(JudgeProvider::Agent(name)) = &chosen
@@ -274,7 +266,7 @@ impl CheckFlags {
                 "use agent, off, openai, anthropic or an agent's name",
             ));
         }
-        if self.judge_url.is_some() && !chosen.as_ref().is_some_and(is_http) {
+        if self.judge_url.is_some() && !chosen.as_ref().is_some_and(JudgeProvider::is_server) {
             return Err(Error::usage(
                 "--judge-url is for a judge that is a server",
                 "use --judge openai or --judge anthropic",
@@ -288,12 +280,14 @@ impl CheckFlags {
             return stray.map_or(Ok(None), Err);
         };
         let mut judge =
-            present.filter(|judge| judge.provider == chosen).unwrap_or_else(|| new_judge(chosen, settings));
+            present.filter(|judge| judge.provider == chosen).unwrap_or_else(|| judge_setup(chosen, settings));
         judge.model = self.judge_model.clone().or(judge.model);
         if let Some(url) = &self.judge_url {
             // A key goes only to the server that it was set for.
             let server = |url: &str| url.trim().to_lowercase().split('/').take(3).collect::<String>();
-            if judge.url.replace(url.clone()).is_some_and(|old| server(&old) != server(url)) {
+            // With a provider but no URL, that is the provider's own.
+            let is_for_any = settings.judge.provider.is_none();
+            if judge.url.replace(url.clone()).map_or(!is_for_any, |old| server(&old) != server(url)) {
                 judge.key_env = None;
             }
         }

@@ -5,16 +5,26 @@ use std::sync::Arc;
 
 use goal_core::Origin;
 use goal_core::text::one_line;
-use goal_sched::system_time;
-use goal_store::{Home, Node, Project, Published, Query, Settings, SqliteStore, Store, Stored};
+use goal_sched::{Desk, Setup, system_time};
+use goal_store::{Config, Home, Node, Project, Query, SqliteStore, Store, Stored};
 
 use crate::error::{Error, Exit};
 use crate::ui;
+
+pub const DEFAULT_NODE: &str = "default";
+
+/// Agent Network's variables, and the settings that they stand for.
+const OVERRIDES: [(&str, &str); 2] = [
+    ("COMMHUB_MAX_CONSECUTIVE_FAILURES", "goals.max_failures"),
+    ("COMMHUB_MAX_GOALS_PER_NODE", "flags.maxGoals"),
+];
 
 pub struct Machine {
     pub home: Home,
     pub store: Arc<dyn Store>,
     pub folder: PathBuf,
+    /// Who is at the keyboard: a person, or something that one of this store's goals started.
+    pub origin: Origin,
     user_home: Option<PathBuf>,
 }
 
@@ -35,11 +45,21 @@ impl Machine {
         let folder = std::env::current_dir().map_err(|error| here(error.to_string()))?;
         folder.to_str().ok_or_else(|| here("its path is not valid UTF-8".into()))?;
         let home = Home::create(&path)?;
-        Ok(Machine { store: Arc::new(SqliteStore::open(&home)?), home, folder, user_home })
+        let origin = goal_sched::origin_of(&home, std::process::id());
+        Ok(Machine { store: Arc::new(SqliteStore::open(&home)?), home, folder, origin, user_home })
     }
 
-    pub fn project(&self) -> Result<Project, Error> {
-        Ok(Project::find(&self.folder, &self.home, self.user_home.as_deref())?)
+    /// The project around the present folder, with its goals if it has been moved here.
+    pub async fn project(&self) -> Result<Project, Error> {
+        let project =
+            Project::find(&self.folder, &self.home, self.user_home.as_deref(), &*self.store).await?;
+        if let Some(old) = project.moved_from(&*self.store).await?
+            && self.origin == Origin::Owner
+            && !self.desk(project.node(DEFAULT_NODE)?).is_tracked().await
+        {
+            project.take_over(&*self.store, &old).await?;
+        }
+        Ok(project)
     }
 
     /// The git checkout around a folder, if there is one.
@@ -47,60 +67,129 @@ impl Machine {
         goal_store::checkout_root(folder, self.user_home.as_deref())
     }
 
-    pub fn settings(&self) -> Result<Settings, Error> {
-        let settings = Settings::read(&self.home.config())?;
-        for key in settings.unknown_keys() {
-            ui::warn(format!("{}: `{key}` is not a setting, and is ignored", self.home.config().display()));
+    pub fn require_owner(&self, action: &'static str) -> Result<(), Error> {
+        match self.origin {
+            Origin::Owner => Ok(()),
+            origin => Err(goal_core::Refusal::Forbidden { origin, action }.into()),
         }
-        Ok(settings)
     }
 
-    /// Who is at the keyboard: a person, or something that one of this store's goals started.
-    pub fn origin(&self) -> Origin {
-        if goal_process::is_supervised_for(self.home.path()) { Origin::Agent } else { Origin::Owner }
+    pub fn desk(&self, node: Node) -> Desk {
+        let mut overrides = Config::default();
+        // A turn can set any variable, so only the owner's count.
+        for (variable, key) in OVERRIDES.iter().filter(|_| self.origin == Origin::Owner) {
+            let number = std::env::var(variable).ok().and_then(|text| text.trim().parse::<u32>().ok());
+            overrides.set(key, number.filter(|number| *number > 0).map(|number| number.min(1000).into()));
+        }
+        Desk {
+            store: self.store.clone(),
+            home: self.home.clone(),
+            node,
+            overrides,
+            clock: Arc::new(system_time),
+        }
     }
 
-    /// The one goal whose id starts with `prefix`: in this project if there is any, else anywhere.
+    /// Each node of this project, with its files taken in.
+    pub async fn desks(&self) -> Result<Vec<Desk>, Error> {
+        let (project, mut desks) = (self.project().await?, Vec::new());
+        for name in project.node_names(&*self.store).await? {
+            desks.push(self.desk(project.node(&name)?));
+            sync(&desks[desks.len() - 1]).await.into_iter().for_each(ui::warn);
+        }
+        Ok(desks)
+    }
+
+    /// A node of this project, with its files taken in: by its folder's name, or else by a name or id in
+    /// its `config.json`. `default` is made on first use.
+    pub async fn node(&self, reference: &str) -> Result<Desk, Error> {
+        let project = self.project().await?;
+        let names = project.node_names(&*self.store).await?;
+        let answers_to = |name: &&String| {
+            let config =
+                project.node(name).ok().and_then(|node| Config::read_node(&node.folder()).ok().flatten());
+            config.is_some_and(|config| {
+                ["node_id", "node_name", "name", "alias"]
+                    .iter()
+                    .any(|key| config.get(key).is_some_and(|value| value == reference))
+            })
+        };
+        let found = names.iter().find(|name| *name == reference).or_else(|| names.iter().find(answers_to));
+        let Some(name) = found.map(String::as_str).or((reference == DEFAULT_NODE).then_some(reference))
+        else {
+            project.node(reference)?;
+            let known =
+                if names.is_empty() { String::new() } else { format!("; it has {}", names.join(", ")) };
+            let cause =
+                format!("the project at {} has no node `{reference}`{known}", project.root().display());
+            return Err(Error::new(
+                Exit::Error,
+                cause,
+                format!("make it with `anet node create {reference}`"),
+            ));
+        };
+        let desk = self.desk(project.node(name)?);
+        sync(&desk).await.into_iter().for_each(ui::warn);
+        Ok(desk)
+    }
+
+    /// The one goal whose id starts with `prefix`. With no node, it is this project's if there is any.
     pub async fn find(&self, node: Option<&str>, prefix: &str) -> Result<Stored, Error> {
-        let prefix = prefix.trim().to_lowercase();
-        if prefix.is_empty() {
+        if prefix.trim().is_empty() {
             return Err(Error::usage("the goal's id is empty", "`anet goal list` shows the ids"));
         }
-        let query = Query { node: node.map(str::to_owned), id_prefix: prefix.clone(), ..Query::default() };
-        let mut found = self.store.list(&query).await?;
-        let is_here =
-            |stored: &Stored| self.project().is_ok_and(|project| project.root() == stored.node.project);
-        if found.len() > 1 && found.iter().any(is_here) {
-            found.retain(is_here);
+        let scope = match node {
+            Some(node) => Query::of(&self.node(node).await?.node),
+            None => Query {
+                project: self.desks().await.ok().and_then(|mut desks| Some(desks.pop()?.node.project)),
+                ..Query::default()
+            },
+        };
+        let mut found = Vec::new();
+        for (id_prefix, is_anywhere) in
+            [(prefix.trim().to_owned(), false), (prefix.trim().to_lowercase(), node.is_none())]
+        {
+            if found.is_empty() {
+                let project = scope.project.clone().filter(|_| !is_anywhere);
+                found =
+                    self.store.list(&Query { id_prefix, project, archived: true, ..scope.clone() }).await?;
+            }
+        }
+        // An imported id can be the start of another.
+        if let Some(exact) = found.iter().position(|stored| stored.goal.id() == prefix) {
+            return Ok(found.swap_remove(exact));
         }
         match <[Stored; 1]>::try_from(found) {
             Ok([stored]) => Ok(stored),
             Err(none) if none.is_empty() => {
                 let place = node.map(|node| format!(" on node `{node}`")).unwrap_or_default();
-                let cause = format!("there is no goal `{}`{place}", one_line(&prefix, 60));
+                let cause = format!("there is no goal `{}`{place}", one_line(prefix, 60));
                 Err(Error::new(Exit::Error, cause, "`anet goal list --all --everywhere` shows every goal"))
             }
             Err(several) => {
                 let ids: Vec<_> = several.iter().take(5).map(|stored| stored.goal.id()).collect();
-                let cause = format!("`{prefix}` fits {} goals, such as {}", several.len(), ids.join(", "));
+                let cause = format!(
+                    "`{prefix}` is ambiguous: it fits {} goals, such as {}",
+                    several.len(),
+                    ids.join(", ")
+                );
                 Err(Error::new(Exit::Error, cause, "give more of the id"))
             }
         }
     }
+}
 
-    /// Brings a node's `goals.json` up to date, and returns what a person should know about that.
-    pub async fn publish(&self, node: &Node) -> Option<String> {
-        match goal_store::publish(&*self.store, &self.home, node, system_time()).await {
-            Ok(Published::Written) => None,
-            Ok(Published::LeftAlone(path)) => Some(format!(
-                "{} was not made by anet, so it is left alone; `anet goal list` has anet's goals",
-                path.display()
-            )),
-            Ok(Published::SetAside(copy)) => Some(format!(
-                "goals.json was edited or damaged, which changes no goal; it is written afresh, and that version is kept as {}",
-                copy.display()
-            )),
-            Err(error) => Some(format!("goals.json is out of date, though the store is not: {error}")),
-        }
-    }
+/// Keeps a node's folder in step with the store, and returns what a person should know about that.
+pub async fn sync(desk: &Desk) -> Vec<String> {
+    desk.sync()
+        .await
+        .unwrap_or_else(|error| vec![format!("goals.json is out of date, though the store is not: {error}")])
+}
+
+/// The settings for a new goal or a start, which a broken `config.json` must not be passed over for.
+pub async fn usable_setup(desk: &Desk) -> Result<Setup, Error> {
+    let mut setup = desk.setup().await?;
+    setup.problem.take().map_or(Ok(()), Err)?;
+    setup.complaints(&desk.node).into_iter().for_each(ui::warn);
+    Ok(setup)
 }

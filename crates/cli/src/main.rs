@@ -1,6 +1,7 @@
 //! The `anet` command: arguments, wiring, rendering, hints and exit codes.
 
 mod commands;
+mod detach;
 mod error;
 mod flags;
 mod machine;
@@ -10,9 +11,9 @@ mod ui;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{doctor, goal, run};
+use crate::commands::{doctor, goal, info, logs, mcp, node, run, schedule, trust};
 use crate::error::{Error, Exit};
 
 /// Keeps any coding agent working until a goal is proved done.
@@ -30,7 +31,25 @@ enum Command {
     Run(Box<run::RunArgs>),
     #[command(subcommand)]
     Goal(goal::GoalCommand),
+    #[command(subcommand)]
+    Node(node::NodeCommand),
+    Schedule(schedule::ScheduleArgs),
+    Info(info::InfoArgs),
+    Logs(logs::LogsArgs),
+    Trust(trust::TrustArgs),
+    Mcp(mcp::McpArgs),
     Doctor(doctor::DoctorArgs),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Agent Network's short forms.
+    #[command(hide = true)]
+    Create(Box<node::CreateArgs>),
+    #[command(hide = true)]
+    Start(node::StartArgs),
+    #[command(hide = true)]
+    Stop(node::Named),
     /// Ends the processes of a run that was killed. The watchdog calls this.
     #[command(hide = true)]
     Sweep {
@@ -54,6 +73,21 @@ fn execute(command: Command) -> Result<Exit, Error> {
         match command {
             Command::Run(args) => run::execute(*args).await,
             Command::Goal(command) => goal::execute(command).await,
+            Command::Node(command) => node::execute(command).await,
+            Command::Create(args) => node::execute(node::NodeCommand::Create(args)).await,
+            Command::Start(args) => node::execute(node::NodeCommand::Start(args)).await,
+            Command::Stop(args) => node::execute(node::NodeCommand::Stop(args)).await,
+            Command::Schedule(args) => schedule::execute(&args),
+            Command::Info(args) => info::execute(args).await,
+            Command::Logs(args) => logs::execute(args).await,
+            Command::Trust(args) => trust::execute(args).await,
+            Command::Mcp(args) => mcp::execute(args).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "anet", &mut script);
+                ui::print(ui::PLAIN, String::from_utf8_lossy(&script));
+                Ok(Exit::Success)
+            }
             Command::Doctor(args) => doctor::execute(args).await,
             Command::Sweep { record } => Ok(goal_process::sweep(&record).await.map(|()| Exit::Success)?),
         }

@@ -1,10 +1,11 @@
 //! What people and agents may ask of a goal, and who may ask what.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Checks, Goal, Limits, Pace, Spec, SpecError, Status, Wait, WaitError};
+use crate::{Checks, Goal, Limits, Recurrence, Spec, SpecError, Status, Timestamp, Wait, WaitError};
 
 /// Where a command came from. It follows from how the command arrived, never from what it says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +37,10 @@ pub enum Command {
     Wait(Wait),
     /// End any wait, and wake a scheduled goal now.
     Wake,
+    /// Move a scheduled goal's next wake. The slots after it stay where they are.
+    Reschedule(Timestamp),
+    /// Leave out the wake that is due, for this reason.
+    Skip(String),
 }
 
 /// Why a command was not carried out. The goal is unchanged.
@@ -55,12 +60,38 @@ pub enum Refusal {
         /// For what.
         action: &'static str,
     },
+    /// The node has as many active scheduled goals as it may.
+    #[error("the node has {0} active scheduled goals, which is its limit")]
+    NodeFull(u32),
+    /// An agent edited this goal a moment ago, and must wait this much longer.
+    #[error("this goal was edited a moment ago; try again in {} s", .0.as_secs() + 1)]
+    Cooldown(Duration),
+    /// An agent has cancelled several goals in a row, and must repeat this one with the token.
+    #[error(
+        "three goals were cancelled in the last 30 s; if this one is meant too, ask again with the confirm token"
+    )]
+    NeedsToken(String),
+    /// The confirm token is unknown, used, too old or another goal's.
+    #[error("the confirm token is not valid for this goal")]
+    BadToken,
     /// The new spec is not valid.
     #[error(transparent)]
     Spec(#[from] SpecError),
     /// The wait makes no sense.
     #[error(transparent)]
     Wait(#[from] WaitError),
+}
+
+impl Command {
+    /// The command that gives a goal this status, or the nearest that can be asked for.
+    pub fn to_reach(status: Status) -> Command {
+        match status {
+            Status::Active => Command::Resume,
+            Status::Paused(_) | Status::Blocked(_) => Command::Pause,
+            Status::Complete(_) => Command::Complete,
+            Status::Failed | Status::Cancelled => Command::Cancel,
+        }
+    }
 }
 
 impl Origin {
@@ -85,19 +116,38 @@ impl Origin {
                 self.unless(by_agent && !own_pause, "undo a pause that it did not make")
             }
             Command::Wait(Wait::Command(_)) => self.unless(true, "supply a command"),
+            Command::Skip(_) => self.unless(true, "skip a wake"),
             _ => Ok(()),
         }
     }
 
     fn may_replace(self, old: &Spec, new: &Spec) -> Result<(), Refusal> {
         // Written out so that a new field cannot be added without deciding who may change it.
-        let Spec { objective: _, subgoals, draft, pace, checks, limits, agent, folder, notify } = new;
+        let Spec { objective: _, subgoals, draft, pace: _, checks, limits, agent, folder, notify } = new;
         self.unless(old.subgoals.iter().any(|kept| !subgoals.contains(kept)), "drop a subgoal")?;
         self.unless(!is_as_strict(checks, &old.checks), "supply a command or change a check")?;
         self.unless(raises(limits, &old.limits), "raise a limit")?;
         self.unless(*notify != old.notify, "supply a command")?;
-        let is_standing = |pace: &Pace| matches!(pace, Pace::Scheduled { standing: true, .. });
-        self.unless(is_standing(&old.pace) && !is_standing(pace), "let a marker end a standing job")?;
+        if let Some(new) = new.recurrence() {
+            let Recurrence {
+                schedule,
+                standing,
+                when,
+                when_changed,
+                until,
+                times,
+                max_late: _,
+                keep_context: _,
+            } = new;
+            let plain = Recurrence::new(schedule.clone());
+            let old = old.recurrence().unwrap_or(&plain);
+            self.unless(
+                (when, when_changed) != (&old.when, &old.when_changed),
+                "supply a command or drop a condition",
+            )?;
+            self.unless(*until != old.until || (old.standing && !standing), "change what ends a goal")?;
+            self.unless(higher(*times, old.times), "raise a limit")?;
+        }
         self.unless(
             (agent, folder, draft) != (&old.agent, &old.folder, &old.draft),
             "change the agent's set-up",
@@ -119,10 +169,11 @@ fn is_as_strict(new: &Checks, old: &Checks) -> bool {
         && *old == Checks { protect: old.protect.clone(), ..new.clone() }
 }
 
+fn higher<T: PartialOrd>(new: Option<T>, old: Option<T>) -> bool {
+    old.is_some_and(|old| new.is_none_or(|new| new > old))
+}
+
 fn raises(new: &Limits, old: &Limits) -> bool {
-    fn higher<T: PartialOrd>(new: Option<T>, old: Option<T>) -> bool {
-        old.is_some_and(|old| new.is_none_or(|new| new > old))
-    }
     let Limits { turns, time, tokens, cost_usd, turn_timeout, failures } = *new;
     higher(turns, old.turns)
         || higher(time, old.time)

@@ -20,6 +20,8 @@ pub struct GateResult {
     pub ending: GateEnding,
     /// The useful part of what it printed: a few KiB at most.
     pub output: String,
+    /// A digest of all that it printed.
+    pub digest: u64,
 }
 
 /// How a command ended.
@@ -37,7 +39,13 @@ pub enum GateEnding {
 impl GateResult {
     /// A command that exited by itself.
     pub fn exited(command: impl Into<String>, code: i32, output: impl Into<String>) -> Self {
-        GateResult { command: command.into(), ending: GateEnding::Exit(code), output: output.into() }
+        let output = output.into();
+        GateResult {
+            command: command.into(),
+            ending: GateEnding::Exit(code),
+            digest: digest(&output),
+            output,
+        }
     }
 
     /// Whether it exited 0.

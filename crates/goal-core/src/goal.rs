@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::{Budget, Guard, Round, Running, Slots, Stage, Stall, Streaks};
 use crate::prompt::Missing;
-use crate::time::between;
+use crate::time::{after, between};
 use crate::{
     Attempt, Conversation, GateResult, Origin, Spec, SpecError, Status, Timestamp, Usage, Verdict, Waiting,
     Workspace,
@@ -44,6 +44,8 @@ pub struct Goal {
     pub(crate) slots: Slots,
     /// Whether a stop still has to be followed by a last look at the folder and a notification.
     pub(crate) winding_down: bool,
+    /// Whether its host is shutting down.
+    pub(crate) is_released: bool,
 
     pub(crate) conversation: Option<Conversation>,
     pub(crate) round: Round,
@@ -82,6 +84,8 @@ impl Goal {
     /// An active goal that has done nothing yet. The host chooses the id.
     pub fn new(id: impl Into<String>, spec: Spec, now: Timestamp) -> Result<Goal, SpecError> {
         spec.validate()?;
+        let mut slots = Slots::default();
+        slots.restart(&spec, now);
         Ok(Goal {
             id: id.into(),
             status: Status::Active,
@@ -101,8 +105,9 @@ impl Goal {
             running: None,
             last_attempt: Attempt::default(),
             waiting: None,
-            slots: Slots::starting(&spec.pace, now),
+            slots,
             winding_down: false,
+            is_released: false,
             conversation: None,
             round: Round::default(),
             missing: None,
@@ -161,14 +166,63 @@ impl Goal {
         self.status != Status::Active && self.running.is_none() && !self.winding_down
     }
 
+    /// When a host that has let go of it must take hold again. `None` if it needs none.
+    pub fn due_at(&self) -> Option<Timestamp> {
+        let at_once = Some(self.updated_at);
+        if self.running.is_some() || self.status != Status::Active {
+            return at_once.filter(|_| !self.is_settled());
+        }
+        let next = match &self.waiting {
+            Some(waiting) => Some(waiting.next_probe.unwrap_or(waiting.until)),
+            None if self.awaits_slot() => self.slots.next,
+            None => at_once,
+        };
+        next.into_iter().chain(self.time_is_up_at()).min()
+    }
+
+    /// Whether it is between wakes, with nothing to do until its next slot.
+    pub fn awaits_slot(&self) -> bool {
+        let has_times_left = self
+            .spec
+            .recurrence()
+            .is_some_and(|pace| pace.times.is_none_or(|times| self.slots.good_wakes < times));
+        let is_idle = self.running.is_none() && self.waiting.is_none() && !self.guard.owes_a_look;
+        self.status == Status::Active
+            && self.stage == Stage::Rest
+            && is_idle
+            && has_times_left
+            && self.slots.next.is_some()
+    }
+
+    /// Whether the host has been given work that it has not answered.
+    pub fn has_work(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// Whether an agent made it, or chose when it wakes.
+    pub fn is_agents(&self) -> bool {
+        self.slots.by_agent
+    }
+
+    pub(crate) fn time_is_up_at(&self) -> Option<Timestamp> {
+        self.spec.limits.time.map(|limit| after(self.budget.since, limit))
+    }
+
     /// The wait that it is in, or will go on with when it is resumed.
     pub fn waiting(&self) -> Option<&Waiting> {
         self.waiting.as_ref()
     }
 
-    /// When its wait ends at the latest, or else its next slot.
+    /// When it can next take a turn: at the end of its wait, or at the first slot after that.
     pub fn next_wake_at(&self) -> Option<Timestamp> {
-        self.waiting.as_ref().map(|waiting| waiting.until).or(self.slots.next)
+        match self.waiting.as_ref().map(|waiting| waiting.until) {
+            Some(until) if self.stage == Stage::Rest => {
+                let mut slots = self.slots.clone();
+                slots.skip_to(&self.spec, until);
+                slots.next
+            }
+            until => until.or(self.slots.next),
+        }
     }
 
     /// Turns in its whole life.

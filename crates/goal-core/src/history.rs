@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::permission::Denial;
 use crate::text::{count, inline_code};
 use crate::{
-    Contract, Decision, Failure, GateResult, Origin, Status, Timestamp, Usage, Verdict, Waiting, Workspace,
+    Contract, Decision, Failure, GateResult, Origin, PauseReason, Status, Timestamp, Usage, Verdict, Waiting,
+    Workspace,
 };
 
 /// One line of a goal's history.
@@ -46,6 +47,10 @@ pub enum Happening {
     Waiting { waiting: Waiting },
     /// Slots of the schedule went by without a wake.
     Missed { slots: u64 },
+    /// Wakes were left out, at no cost.
+    Skipped { wakes: u64, reason: String },
+    /// An entry that another program wrote, as it was.
+    Imported { entry: serde_json::Value },
     /// How the folder differed from before turn 1 when the goal stopped.
     Changes { workspace: Workspace },
     /// The goal is no longer active.
@@ -60,8 +65,11 @@ pub enum Happening {
 
 impl Happening {
     /// The entry's `status` in `goals.json`, in Agent Network's words where it has some.
-    pub fn label(&self) -> &'static str {
+    pub fn label(&self) -> &str {
         match self {
+            Happening::Imported { entry } => entry["status"].as_str().unwrap_or_default(),
+            Happening::Skipped { .. } => "skipped",
+            Happening::Stopped { status: Status::Paused(PauseReason::AgentFailed), .. } => "auto-paused",
             Happening::Drafted { .. } => "drafted",
             Happening::TurnStarted { .. } => "wake",
             Happening::TurnFinished { .. } => "report",
@@ -77,6 +85,24 @@ impl Happening {
             Happening::Resumed { .. } => "active",
             Happening::Edited { .. } => "edited",
             Happening::Notice { .. } => "notice",
+        }
+    }
+
+    /// Whether a run of these is one entry with a count.
+    pub fn comes_in_runs(&self) -> bool {
+        matches!(self, Happening::Missed { .. } | Happening::Skipped { .. })
+    }
+
+    /// The one entry that stands for this and the next, if they are part of one run.
+    pub fn joined(&self, next: &Happening) -> Option<Happening> {
+        match (self, next.clone()) {
+            (Happening::Missed { slots: earlier }, Happening::Missed { slots }) => {
+                Some(Happening::Missed { slots: earlier.saturating_add(slots) })
+            }
+            (Happening::Skipped { wakes: earlier, .. }, Happening::Skipped { wakes, reason }) => {
+                Some(Happening::Skipped { wakes: earlier.saturating_add(wakes), reason })
+            }
+            _ => None,
         }
     }
 }
@@ -107,6 +133,8 @@ impl fmt::Display for Happening {
             Happening::HookBlocked { reason } => write!(f, "the stop hook asks for more: {reason}"),
             Happening::Waiting { waiting } => write!(f, "{waiting}"),
             Happening::Missed { slots } => write!(f, "missed {}", count(*slots, "slot")),
+            Happening::Skipped { wakes, reason } => write!(f, "skipped {}: {reason}", count(*wakes, "wake")),
+            Happening::Imported { entry } => f.write_str(entry["summary"].as_str().unwrap_or_default()),
             Happening::Changes { workspace } => write!(f, "files changed: {workspace}"),
             Happening::Stopped { status, detail } => write!(f, "{status}: {detail}"),
             Happening::Resumed { origin } => write!(f, "resumed by {origin}"),

@@ -11,7 +11,7 @@ pub enum HookAnswer {
     Allow,
     /// Another turn is needed, for this reason.
     Block(String),
-    /// It did not work, for this reason. A check that did not work completes nothing.
+    /// It did not work, or wants a person, for this reason. A check that did not work completes nothing.
     Broken(String),
 }
 
@@ -32,7 +32,10 @@ impl HookAnswer {
         let reason = field("reason").and_then(Value::as_str);
         match (result.ending, field("decision").map(Value::as_str)) {
             (GateEnding::Exit(2), _) => block(reason.unwrap_or(stderr)),
-            (GateEnding::Exit(0), _) if field("continue") == Some(&Value::Bool(false)) => HookAnswer::Allow,
+            (GateEnding::Exit(0), _) if field("continue") == Some(&Value::Bool(false)) => {
+                let why = field("stopReason").and_then(Value::as_str).unwrap_or("it gave no reason");
+                HookAnswer::Broken(format!("asks for the work to stop: {}", text::one_line(why, 400)))
+            }
             (GateEnding::Exit(0), Some(Some("block"))) => block(reason.unwrap_or_default()),
             (GateEnding::Exit(0), Some(Some("approve" | "allow"))) => HookAnswer::Allow,
             (GateEnding::Exit(0), None) if answer.is_some() || stdout.is_empty() => HookAnswer::Allow,

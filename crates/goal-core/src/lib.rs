@@ -39,10 +39,13 @@ mod history;
 mod hook;
 mod machine;
 mod marker;
+mod node;
+mod past;
 pub mod permission;
 pub mod prompt;
 mod protocol;
 mod reply;
+mod route;
 pub mod schedule;
 pub mod shell;
 mod spec;
@@ -63,11 +66,14 @@ pub use goal::{Goal, Phase};
 pub use history::{Entry, Happening};
 pub use hook::HookAnswer;
 pub use marker::Marker;
+pub use node::{Guards, NodeRules, Pick};
+pub use past::Past;
 pub use protocol::{Alert, AlertKind, Attempt, Depth, Effect, Event, Outcome, Step, TurnReport, Work};
 pub use reply::ReplyBuffer;
+pub use route::Route;
 pub use spec::{
     AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, Limits, MAX_OBJECTIVE_BYTES, MAX_TURNS,
-    Pace, Protection, Spec, SpecError,
+    Pace, Protection, Recurrence, Spec, SpecError,
 };
 pub use status::{BlockReason, Completion, PauseReason, Proof, Status};
 pub use time::Timestamp;

@@ -90,6 +90,9 @@ fn situation(goal: &Goal) -> String {
     if goal.forgets() && !goal.recent.is_empty() {
         parts.push(prompt!("recent", results = lines(goal.recent.iter().cloned())));
     }
+    parts.extend(goal.slots.conditions.iter().filter(|result| !result.output.is_empty()).map(|result| {
+        prompt!("condition", command = inline_code(&result.command), output = fenced(&result.output))
+    }));
     if !goal.notes.is_empty() {
         parts.push(prompt!("notes", notes = lines(goal.notes.iter().cloned())));
     }
@@ -130,14 +133,20 @@ pub(crate) fn turn(goal: &Goal) -> String {
                 false => r#", `<goal-wait for="gates" />` (until the checks' results change)"#,
             },
         ),
-        Pace::Scheduled { schedule, standing } => prompt!(
+        Pace::Scheduled(pace) => prompt!(
             "wake",
             id = inline_code(goal.short_id()),
-            cadence = inline_code(&schedule.to_string()),
+            cadence = inline_code(&pace.schedule.to_string()),
             goal = objective,
             checks = checks,
             situation = situation,
-            finishing = if *standing { prompt!("finish-standing-wake") } else { prompt!("finish-wake") },
+            finishing = paragraphs([
+                if pace.standing { prompt!("finish-standing-wake") } else { prompt!("finish-wake") },
+                pace.until
+                    .as_ref()
+                    .map(|until| prompt!("until", condition = fenced(until)))
+                    .unwrap_or_default(),
+            ]),
         ),
     };
     prompt + "\n"
@@ -149,5 +158,9 @@ pub(crate) fn draft(spec: &Spec) -> String {
 
 /// The user message for a judge: the whole goal, then what the host `observed` and what the agent `said`.
 pub fn judge(spec: &Spec, observed: &str, said: &str) -> String {
-    prompt!("judge", goal = goal_section(spec), observed = fenced(observed), said = fenced(said))
+    let goal = match spec.recurrence().and_then(|pace| pace.until.as_ref()) {
+        Some(until) => prompt!("judge-until", condition = fenced(until), job = fenced(&spec.objective)),
+        None => goal_section(spec),
+    };
+    prompt!("judge", goal = goal, observed = fenced(observed), said = fenced(said))
 }

@@ -24,6 +24,10 @@ pub enum Event {
     Tick,
     /// A signal asks the host to stop.
     Interrupt,
+    /// The host is shutting down, but the goal stays active: work is stopped, and none is begun until
+    /// the next [`Event::Start`].
+    Release,
+
     /// The agent reported usage.
     AgentSpent(Usage),
     /// The judge reported usage.

@@ -44,13 +44,51 @@ pub enum Pace {
     /// The next turn starts at once, in the same conversation.
     #[default]
     Continuous,
-    /// One turn in a fresh conversation at each slot of a schedule.
-    Scheduled {
-        /// The slots.
-        schedule: Schedule,
-        /// A standing job, which no marker ends.
-        standing: bool,
-    },
+    /// One turn at each slot of a schedule.
+    Scheduled(Box<Recurrence>),
+}
+
+/// When a scheduled goal wakes, and what ends it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recurrence {
+    /// The slots.
+    pub schedule: Schedule,
+    /// A standing job, which no marker ends.
+    pub standing: bool,
+    /// A shell command that must exit 0, or the wake is skipped.
+    pub when: Option<String>,
+    /// A shell command whose output must differ from the last good wake's, or the wake is skipped.
+    pub when_changed: Option<String>,
+    /// A condition that ends the goal when the judge finds that it holds.
+    pub until: Option<String>,
+    /// How many good wakes end the goal.
+    pub times: Option<u32>,
+    /// A slot that is later than this is missed rather than made up for.
+    pub max_late: Option<Duration>,
+    /// Keep one conversation, instead of a fresh one at each wake.
+    pub keep_context: bool,
+}
+
+impl Recurrence {
+    /// A loop with no conditions, which a marker can end.
+    pub fn new(schedule: Schedule) -> Self {
+        Recurrence {
+            schedule,
+            standing: false,
+            when: None,
+            when_changed: None,
+            until: None,
+            times: None,
+            max_late: None,
+            keep_context: false,
+        }
+    }
+}
+
+impl From<Recurrence> for Pace {
+    fn from(recurrence: Recurrence) -> Pace {
+        Pace::Scheduled(Box::new(recurrence))
+    }
 }
 
 /// What decides that a goal is done.
@@ -130,6 +168,13 @@ pub enum JudgeProvider {
     Anthropic,
 }
 
+impl JudgeProvider {
+    /// Whether it is reached at a URL.
+    pub fn is_server(&self) -> bool {
+        matches!(self, JudgeProvider::Openai | JudgeProvider::Anthropic)
+    }
+}
+
 /// What a goal may use up between one resume and the next.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
@@ -197,12 +242,15 @@ pub enum SpecError {
     /// A gate, subgoal, pattern or hook is blank. A blank gate would always pass.
     #[error("{0} is empty")]
     Blank(&'static str),
+    /// A model's name is blank or looks like an option.
+    #[error("`{0}` is not a model's name")]
+    Model(String),
     /// A limit is zero, negative or too high.
     #[error("{0}")]
     Limit(&'static str),
-    /// Drafting is done by the judge's model.
-    #[error("drafting a contract needs a judge")]
-    DraftWithoutJudge,
+    /// Something that the judge's model does was asked for.
+    #[error("{0} needs a judge")]
+    NeedsJudge(&'static str),
 }
 
 impl Spec {
@@ -220,7 +268,7 @@ impl Spec {
         if blank(&self.objective) {
             return Err(SpecError::EmptyObjective);
         }
-        let Spec { checks, limits, .. } = self;
+        let (Spec { checks, limits, .. }, pace) = (self, self.recurrence());
         let texts = [
             ("a subgoal", self.subgoals.as_slice()),
             ("a gate", &checks.gates),
@@ -228,6 +276,9 @@ impl Spec {
             ("an unprotect pattern", &checks.unprotect),
             ("the stop hook", checks.stop_hook.as_slice()),
             ("the notify command", self.notify.as_slice()),
+            ("the --when command", pace.map_or(&[], |pace| pace.when.as_slice())),
+            ("the --when-changed command", pace.map_or(&[], |pace| pace.when_changed.as_slice())),
+            ("the --until condition", pace.map_or(&[], |pace| pace.until.as_slice())),
         ];
         if let Some((what, _)) = texts.iter().find(|(_, texts)| texts.iter().any(blank)) {
             return Err(SpecError::Blank(what));
@@ -237,12 +288,22 @@ impl Spec {
             (limits.tokens != Some(0), "the token limit must be above zero"),
             (limits.cost_usd.is_none_or(|n| n > 0.0 && n.is_finite()), "the cost limit must be above zero"),
             (limits.failures != Some(0), "the failure limit must be above zero"),
+            (pace.is_none_or(|pace| pace.times != Some(0)), "the number of times must be above zero"),
         ];
         if let Some((_, rule)) = ranges.iter().find(|(holds, _)| !holds) {
             return Err(SpecError::Limit(rule));
         }
+        // A model's name goes on a command line, where a leading dash would make it an option.
+        let models =
+            self.agent.iter().map(|agent| &agent.model).chain(checks.judge.iter().map(|judge| &judge.model));
+        if let Some(model) = models.flatten().find(|model| blank(model) || model.trim().starts_with('-')) {
+            return Err(SpecError::Model(text::one_line(model, 60)));
+        }
         if self.draft && checks.judge.is_none() {
-            return Err(SpecError::DraftWithoutJudge);
+            return Err(SpecError::NeedsJudge("drafting a contract"));
+        }
+        if pace.is_some_and(|pace| pace.until.is_some()) && checks.judge.is_none() {
+            return Err(SpecError::NeedsJudge("--until"));
         }
         Ok(())
     }
@@ -254,11 +315,31 @@ impl Spec {
 
     /// A digest of the wording and the checks, which a completion must still match.
     pub(crate) fn terms(&self) -> u64 {
-        text::digest(&serde_json::json!([self.wording(), self.checks]).to_string())
+        text::digest(
+            &serde_json::json!([self.wording(), self.checks, self.recurrence().map(|pace| &pace.until)])
+                .to_string(),
+        )
     }
 
-    pub(crate) fn is_scheduled(&self) -> bool {
+    /// Whether it wakes on a schedule.
+    pub fn is_scheduled(&self) -> bool {
         self.pace != Pace::Continuous
+    }
+
+    /// Its schedule and conditions, if it has any.
+    pub fn recurrence(&self) -> Option<&Recurrence> {
+        match &self.pace {
+            Pace::Continuous => None,
+            Pace::Scheduled(recurrence) => Some(recurrence),
+        }
+    }
+
+    /// The same with another schedule, if it has one.
+    pub fn with_schedule(mut self, schedule: Schedule) -> Spec {
+        if let Pace::Scheduled(recurrence) = &mut self.pace {
+            recurrence.schedule = schedule;
+        }
+        self
     }
 }
 

@@ -72,6 +72,8 @@ pub enum Completion {
     Met(Proof),
     /// Someone closed it. This is never reported as met.
     ByHand,
+    /// Its wakes are all done.
+    TimesReached,
 }
 
 /// What a met goal's result rests on.
@@ -125,6 +127,7 @@ impl Status {
             Status::Blocked(BlockReason::Permission) => "permission",
             Status::Blocked(BlockReason::HookLimit) => "hook_limit",
             Status::Complete(Completion::Met(_)) => "met",
+            Status::Complete(Completion::TimesReached) => "times_reached",
         })
     }
 

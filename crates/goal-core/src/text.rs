@@ -108,3 +108,8 @@ impl Secrets {
         present.fold(Cow::Borrowed(text), |text, secret| Cow::Owned(text.replace(secret, "[hidden]")))
     }
 }
+
+/// Whether an environment variable's name suggests that it holds a secret.
+pub fn names_a_secret(name: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().contains(word))
+}

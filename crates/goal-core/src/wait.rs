@@ -91,6 +91,8 @@ pub enum WaitCause {
     Limit,
     /// A pause before trying again after a failure.
     Retry,
+    /// A scheduled goal's limit for the day.
+    Budget,
 }
 
 /// A wait in progress. No model is called until it is over.
@@ -127,6 +129,7 @@ impl fmt::Display for Waiting {
             WaitCause::Person => "",
             WaitCause::Limit => ", for a usage limit to lift",
             WaitCause::Retry => ", to try again",
+            WaitCause::Budget => ", for its daily limit to lift",
         })
     }
 }

@@ -2,17 +2,25 @@
 //!
 //! A [`Runner`] needs a `Store`, an [`Outfit`] that supplies the `Agent` and the `Checks`, and a
 //! [`Watcher`] that shows progress. [`LocalOutfit`] is the one that the `anet` command uses.
+//!
+//! A [`Desk`] is the way into a node's goals from any process, and [`serve`] runs the node.
 #![deny(missing_docs, unreachable_pub)]
 
 mod agent_model;
+mod desk;
 mod local;
+mod node;
 mod outfit;
 mod preflight;
 mod runner;
+mod template;
 mod turn;
 mod worker;
 
-pub use local::{LocalOutfit, key_variables};
+pub use desk::{Desk, Setup, origin_of};
+pub use local::{LocalOutfit, environment};
+pub use node::{Letter, Level, NodeHost, serve};
 pub use outfit::{Activity, Answer, Outfit, Watcher};
 pub use preflight::SetupError;
 pub use runner::{Runner, system_time};
+pub use template::{agent_setup, default_judge, judge_provider, judge_setup, template};

@@ -1,25 +1,29 @@
 //! The agents and checks of this machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use goal_agent::{Agent, Context, Driver, Role};
-use goal_core::text::{Secrets, inline_code, one_line};
+use goal_agent::{Agent, Context, Driver, Role, ToolServer};
+use goal_core::permission::Rule;
+use goal_core::text::{Secrets, inline_code, names_a_secret, one_line};
 use goal_core::{AgentProgram, AgentSetup, Failure, JudgeProvider, JudgeSetup, Spec};
 use goal_judge::{Checks, HttpModel, LocalChecks, Model, Shell};
 use goal_process::Supervisor;
+use goal_store::Activity;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent_model::AgentModel;
-use crate::{Outfit, SetupError};
+use crate::{Desk, Outfit, Setup, SetupError};
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 /// anet's own secrets, which no agent needs.
-const OWN_KEYS: [&str; 2] = ["COMMHUB_TOKEN", "ANET_STORE_URL"];
+const OWN_KEYS: [&str; 3] = ["COMMHUB_TOKEN", "LOOPS_MCP_TOKEN", "ANET_STORE_URL"];
 
 /// An [`Outfit`] of the agent programs on `PATH`, real commands and real files.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct LocalOutfit {
     /// Starts every process.
     pub supervisor: Supervisor,
@@ -29,16 +33,41 @@ pub struct LocalOutfit {
     pub home: PathBuf,
     /// A private folder that lasts as long as the goal.
     pub keep: PathBuf,
+    /// Further variables for the agent.
+    pub environment: Vec<(String, String)>,
+    /// Further variables that hold keys.
+    pub key_variables: Vec<String>,
+    /// The self-management tools, for a node's agent.
+    pub tools: Option<ToolServer>,
+    /// Where the project notes that a turn or a check is running.
+    pub activity: Option<Arc<Activity>>,
 }
 
 /// The environment variables that may hold a model's key.
-pub fn key_variables() -> impl Iterator<Item = &'static str> {
+fn key_variables() -> impl Iterator<Item = &'static str> {
     Driver::named().iter().flat_map(|driver| driver.key_variables).copied().chain(HttpModel::KEY_VARIABLES)
 }
 
-fn all_keys(spec: &Spec) -> Vec<String> {
-    let judges = spec.checks.judge.iter().filter_map(|judge| judge.key_env.as_deref());
-    key_variables().chain(OWN_KEYS).map(str::to_owned).chain(judges.map(str::to_owned)).collect()
+/// The node's `env`, with `~` and references resolved.
+pub fn environment(setup: &Setup) -> Result<Vec<(String, String)>, SetupError> {
+    let resolve = |(name, value): (&String, &Value)| {
+        let text = match (value, value["_envRef"].as_str()) {
+            (_, Some(source)) => {
+                let found =
+                    std::env::var(source).ok().or_else(|| Some(setup.config.dot_env(source)?.to_owned()));
+                found.ok_or_else(|| SetupError::Unset(source.into()))?
+            }
+            (Value::String(text), _) => match text.strip_prefix('~').zip(std::env::home_dir()) {
+                Some((rest, home)) if rest.is_empty() || rest.starts_with('/') => {
+                    format!("{}{rest}", home.display())
+                }
+                _ => text.clone(),
+            },
+            (other, _) => other.to_string(),
+        };
+        Ok((name.clone(), text))
+    };
+    setup.settings.env.iter().map(resolve).collect()
 }
 
 pub(crate) fn agent_of(spec: &Spec) -> Result<&AgentSetup, SetupError> {
@@ -59,16 +88,68 @@ pub(crate) fn http_model(judge: &JudgeSetup) -> Result<HttpModel, SetupError> {
 }
 
 impl LocalOutfit {
+    /// The outfit for one goal of a node, or for the node's conversation, by `name`. Whatever an earlier
+    /// one of that name left running is ended first. `program` is the `anet` that the watchdog calls.
+    pub async fn start(
+        desk: &Desk,
+        setup: &Setup,
+        name: &str,
+        root: PathBuf,
+        program: &Path,
+    ) -> Result<LocalOutfit, SetupError> {
+        let keep = desk.home.goal_folder(name)?;
+        let (records, sweeper) = (keep.join("processes"), [program.into(), "sweep".into()]);
+        let supervisor = Supervisor::guarded(&records, &desk.owner(), &sweeper).await;
+        let supervisor = supervisor.map_err(|cause| SetupError::Folder { folder: records, cause })?;
+        let references = setup.settings.env.values().filter_map(|value| value["_envRef"].as_str());
+        let references = references.filter(|name| names_a_secret(name)).map(str::to_owned);
+        Ok(LocalOutfit {
+            supervisor,
+            root,
+            home: desk.home.path().into(),
+            keep,
+            environment: environment(setup)?,
+            key_variables: references.chain(setup.settings.judge.key_env.clone()).collect(),
+            tools: None,
+            activity: Some(Arc::new(desk.home.activity(&desk.node.project)?)),
+        })
+    }
+
+    fn all_keys(&self, spec: &Spec) -> Vec<String> {
+        let judges = spec.checks.judge.iter().filter_map(|judge| judge.key_env.clone());
+        key_variables()
+            .chain(OWN_KEYS)
+            .map(str::to_owned)
+            .chain(judges)
+            .chain(self.key_variables.clone())
+            .collect()
+    }
+
     /// Runs the owner's commands, none of which gets a key.
     pub(crate) fn shell(&self, spec: &Spec) -> Shell {
-        Shell { supervisor: self.supervisor.clone(), folder: spec.folder.clone(), hidden: all_keys(spec) }
+        Shell {
+            supervisor: self.supervisor.clone(),
+            folder: spec.folder.clone(),
+            hidden: self.all_keys(spec),
+        }
     }
 
     fn context(&self, spec: &Spec, role: Role, model: Option<String>) -> Context {
         // An agent may be set up for any provider, so it keeps the providers' keys and loses the rest.
-        let hidden =
-            all_keys(spec).into_iter().filter(|name| key_variables().all(|known| known != name)).collect();
-        Context { supervisor: self.supervisor.clone(), folder: spec.folder.clone(), role, model, hidden }
+        let hidden = self
+            .all_keys(spec)
+            .into_iter()
+            .filter(|name| key_variables().all(|known| known != name))
+            .collect();
+        Context {
+            supervisor: self.supervisor.clone(),
+            folder: spec.folder.clone(),
+            role,
+            model,
+            hidden,
+            environment: self.environment.clone(),
+            tools: self.tools.clone().filter(|_| role != Role::Judge),
+        }
     }
 
     /// The goal's judge, if it has one.
@@ -109,9 +190,14 @@ impl Outfit for LocalOutfit {
         ))
     }
 
-    async fn notify(&self, spec: &Spec, command: &str, event: &str) -> Result<(), Failure> {
-        let how = match self.shell(spec).hook(command, event, NOTIFY_TIMEOUT, &CancellationToken::new()).await
-        {
+    async fn notify(
+        &self,
+        spec: &Spec,
+        command: &str,
+        event: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(), Failure> {
+        let how = match self.shell(spec).hook(command, event, NOTIFY_TIMEOUT, cancel).await {
             Ok((result, _)) if result.passed() => return Ok(()),
             Ok((result, errors)) => {
                 format!("{} {}", result.ending, one_line(&self.secrets(spec).hide(&errors), 300))
@@ -126,6 +212,20 @@ impl Outfit for LocalOutfit {
     }
 
     fn secrets(&self, spec: &Spec) -> Secrets {
-        Secrets::new(all_keys(spec).iter().filter_map(|name| std::env::var(name).ok()))
+        let given =
+            self.environment.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value.clone());
+        Secrets::new(self.all_keys(spec).iter().filter_map(|name| std::env::var(name).ok()).chain(given))
+    }
+
+    fn set_working(&self, is_working: bool) {
+        self.activity.iter().for_each(|activity| activity.set_working(is_working));
+    }
+
+    fn own_tools(&self) -> Vec<Rule> {
+        self.tools.iter().filter_map(|server| format!("mcp__{}", server.name).parse().ok()).collect()
+    }
+
+    async fn end_leftovers(&self) {
+        self.supervisor.end_all().await;
     }
 }

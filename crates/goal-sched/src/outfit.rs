@@ -7,6 +7,7 @@ use goal_core::text::Secrets;
 use goal_core::{Entry, Failure, Spec};
 use goal_judge::Checks;
 use goal_store::Stored;
+use tokio_util::sync::CancellationToken;
 
 /// Supplies one goal's agent and checks. They are asked for again when an edit changes them.
 #[async_trait]
@@ -18,7 +19,24 @@ pub trait Outfit: Send + Sync {
     fn checks(&self, spec: &Spec) -> Result<Box<dyn Checks>, Failure>;
 
     /// Runs a notify command with `event` on its standard input.
-    async fn notify(&self, spec: &Spec, command: &str, event: &str) -> Result<(), Failure>;
+    async fn notify(
+        &self,
+        spec: &Spec,
+        command: &str,
+        event: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(), Failure>;
+
+    /// Told when a turn or a check begins, and when it ends.
+    fn set_working(&self, _is_working: bool) {}
+
+    /// What the agent may do on top of what its goal allows.
+    fn own_tools(&self) -> Vec<goal_core::permission::Rule> {
+        Vec::new()
+    }
+
+    /// Ends what is left of a scheduled goal's wake.
+    async fn end_leftovers(&self) {}
 
     /// The folder that the agent may read and edit without asking.
     fn project(&self, spec: &Spec) -> std::path::PathBuf {

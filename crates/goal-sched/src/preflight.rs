@@ -49,6 +49,12 @@ pub enum SetupError {
     /// The judge's server cannot be used.
     #[error(transparent)]
     Judge(#[from] HttpSetupError),
+    /// The node's `env` refers to a variable that is not set.
+    #[error("the node's `env` refers to {0}, which is not set")]
+    Unset(String),
+    /// The store cannot be used.
+    #[error(transparent)]
+    Store(#[from] goal_store::StoreError),
     /// A protect pattern cannot be read.
     #[error("{0}")]
     Pattern(std::io::Error),
@@ -108,11 +114,11 @@ impl LocalOutfit {
             }
         }
 
+        let pace = spec.recurrence();
+        let conditions = pace.into_iter().flat_map(|pace| pace.when.iter().chain(&pace.when_changed));
         let gates = spec.checks.gates.iter().map(|gate| ("the gate", gate));
-        let others = [("the stop hook", &spec.checks.stop_hook)]
-            .into_iter()
-            .filter_map(|(role, c)| Some((role, c.as_ref()?)));
-        for (role, command) in gates.chain(others) {
+        let hook = spec.checks.stop_hook.iter().map(|hook| ("the stop hook", hook));
+        for (role, command) in gates.chain(hook).chain(conditions.map(|command| ("the condition", command))) {
             self.check_command(spec, role, command).await?;
         }
         Ok(())

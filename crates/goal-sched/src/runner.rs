@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use goal_core::permission::Rule;
-use goal_core::{Attempt, Command, Effect, Event, Origin, Spec, Step, Timestamp, time};
+use goal_core::{
+    Attempt, Command, Conversation, Effect, Event, Failure, Origin, Outcome, Spec, Step, Timestamp, Work,
+    time,
+};
 use goal_store::{Claim, Store, StoreError, Stored};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -13,7 +16,9 @@ use crate::worker::{Job, Worker};
 use crate::{Outfit, Watcher};
 
 /// Timers stand still while the machine sleeps, so the wall clock is read at least this often.
-const LONGEST_SLEEP: Duration = Duration::from_secs(20);
+pub(crate) const LONGEST_SLEEP: Duration = Duration::from_secs(20);
+
+const NOTIFY_AFTER_A_SIGNAL: Duration = Duration::from_secs(3);
 
 /// Runs a goal until it stops.
 #[derive(Clone)]
@@ -52,8 +57,9 @@ struct Loop<'a> {
 }
 
 impl Runner {
-    /// Runs the goal that `claim` holds until it is no longer active, and returns it. `interrupt`
-    /// pauses it. Whatever happens, the agent is closed and no work is left running.
+    /// Runs the goal that `claim` holds, and returns it: a continuous one until it is no longer active,
+    /// a scheduled one until it has nothing to do before its next deadline. `interrupt` pauses the first
+    /// kind and lets go of the second. Whatever happens, the agent is closed and no work is left running.
     pub async fn run(
         &self,
         id: &str,
@@ -70,18 +76,66 @@ impl Runner {
         let (stored, (), ()) = tokio::join!(
             state.run(inbox, claim, interrupt),
             Worker::new(self, id, messages.clone()).run(job_queue),
-            self.notify(alert_queue, messages),
+            self.notify(alert_queue, messages, interrupt),
         );
+        if !stored.as_ref().is_ok_and(|stored| !stored.goal.spec().is_scheduled()) {
+            self.outfit.end_leftovers().await;
+        }
         stored
+    }
+
+    /// Gives the agent one turn that belongs to no goal, and returns its reply. `conversation` is kept
+    /// up to date.
+    pub async fn converse(
+        &self,
+        spec: Spec,
+        prompt: String,
+        conversation: &mut Option<Conversation>,
+        cancel: CancellationToken,
+    ) -> Result<String, Failure> {
+        let ((messages, mut inbox), (jobs, job_queue)) = (unbounded_channel(), unbounded_channel());
+        let work = Work::Turn {
+            number: 1,
+            prompt,
+            conversation: conversation.clone(),
+            timeout: spec.limits.turn_timeout,
+        };
+        let _ = jobs.send(Job { attempt: Attempt::default(), work, spec, cancel });
+        drop(jobs);
+        Worker::new(self, "", messages).run(job_queue).await;
+        self.outfit.end_leftovers().await;
+        let mut reply = Err(Failure::other("the turn was stopped"));
+        while let Ok(message) = inbox.try_recv() {
+            match message {
+                Message::Event(Event::Conversation(latest)) => *conversation = Some(latest),
+                Message::Event(Event::Done(_, Outcome::Turn(report))) => {
+                    reply = report.reply.ok_or(Failure::other("the turn timed out"))
+                }
+                Message::Event(Event::Done(_, Outcome::Failed(failure))) => reply = Err(failure),
+                _ => {}
+            }
+        }
+        reply
     }
 
     async fn notify(
         &self,
         mut alerts: UnboundedReceiver<(Spec, String)>,
         messages: UnboundedSender<Message>,
+        interrupt: &CancellationToken,
     ) {
         while let Some((spec, event)) = alerts.recv().await {
-            let sent = self.outfit.notify(&spec, spec.notify.as_deref().unwrap_or_default(), &event).await;
+            let cancel = CancellationToken::new();
+            let hurry = async {
+                interrupt.cancelled().await;
+                tokio::time::sleep(NOTIFY_AFTER_A_SIGNAL).await;
+                cancel.cancel();
+                std::future::pending().await
+            };
+            let sent = tokio::select! {
+                sent = self.outfit.notify(&spec, spec.notify.as_deref().unwrap_or_default(), &event, &cancel) => sent,
+                never = hurry => never,
+            };
             // The loop is gone only if the store has failed.
             let _ = messages.send(Message::Notified(sent.err().map(|failure| failure.message)));
         }
@@ -97,7 +151,7 @@ impl Loop<'_> {
     ) -> Result<Stored, StoreError> {
         let mut was_interrupted = false;
         self.apply(Event::Start).await?;
-        while !self.stored.goal.is_settled() || self.alerts_under_way > 0 {
+        while !self.may_let_go() || self.alerts_under_way > 0 {
             let sleep = self
                 .deadline
                 .map(|deadline| time::between((self.runner.clock)(), deadline).min(LONGEST_SLEEP));
@@ -105,7 +159,7 @@ impl Loop<'_> {
                 biased;
                 () = interrupt.cancelled(), if !was_interrupted => {
                     was_interrupted = true;
-                    self.apply(Event::Interrupt).await?;
+                    self.apply(if self.stored.goal.spec().is_scheduled() { Event::Release } else { Event::Interrupt }).await?;
                 }
                 () = claim.changed() => self.reload().await?,
                 Some(message) = inbox.recv() => self.receive(message).await?,
@@ -115,6 +169,11 @@ impl Loop<'_> {
             }
         }
         Ok(self.stored.clone())
+    }
+
+    fn may_let_go(&self) -> bool {
+        let goal = &self.stored.goal;
+        goal.is_settled() || (goal.spec().is_scheduled() && !goal.has_work())
     }
 
     async fn receive(&mut self, message: Message) -> Result<(), StoreError> {
@@ -132,7 +191,7 @@ impl Loop<'_> {
                 let mut spec = store.load(id).await?.goal.spec().clone();
                 spec.agent.iter_mut().for_each(|agent| agent.allowed_tools.extend(rules.clone()));
                 match store
-                    .command(id, Origin::Owner, Command::Edit(Box::new(spec)), (self.runner.clock)())
+                    .command(id, Origin::Owner, &[Command::Edit(Box::new(spec))], (self.runner.clock)())
                     .await
                 {
                     Ok(_) | Err(StoreError::Refused(_)) => self.reload().await,

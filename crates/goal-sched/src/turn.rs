@@ -45,7 +45,12 @@ impl<'a> TurnWatch<'a> {
         checks: &'a mut dyn Checks,
         messages: &'a UnboundedSender<Message>,
     ) -> Self {
-        let allowed = spec.agent.iter().flat_map(|agent| agent.allowed_tools.clone()).collect();
+        let allowed = spec
+            .agent
+            .iter()
+            .flat_map(|agent| agent.allowed_tools.clone())
+            .chain(runner.outfit.own_tools())
+            .collect();
         let state = State {
             checks,
             report: TurnReport::default(),

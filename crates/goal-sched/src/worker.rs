@@ -34,7 +34,10 @@ impl<'a> Worker<'a> {
 
     pub(crate) async fn run(mut self, mut jobs: UnboundedReceiver<Job>) {
         while let Some(job) = jobs.recv().await {
-            let outcome = match self.perform(&job).await {
+            self.runner.outfit.set_working(true);
+            let performed = self.perform(&job).await;
+            self.runner.outfit.set_working(false);
+            let outcome = match performed {
                 Ok(outcome) => outcome,
                 Err(Stop::Cancelled) => Outcome::Stopped,
                 Err(Stop::Failed(failure)) => {

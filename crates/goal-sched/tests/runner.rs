@@ -87,7 +87,7 @@ impl Outfit for Script {
     fn checks(&self, _: &Spec) -> Result<Box<dyn Checks>, Failure> {
         Ok(Box::new(StillFolder))
     }
-    async fn notify(&self, _: &Spec, _: &str, _: &str) -> Result<(), Failure> {
+    async fn notify(&self, _: &Spec, _: &str, _: &str, _: &CancellationToken) -> Result<(), Failure> {
         unreachable!()
     }
 }
@@ -116,7 +116,7 @@ async fn run(acts: Vec<Act>, limits: Limits, asleep: fn(Duration) -> Duration) -
     let clock =
         Arc::new(move || time::after(Timestamp::UNIX_EPOCH, began.elapsed() + asleep(began.elapsed())));
     let goal = Goal::new("g", Spec { limits, ..Spec::new("x") }, clock()).unwrap();
-    store.insert(&Node::new("/project", "default").unwrap(), goal).await.unwrap();
+    store.insert(&Node::new("/project", "default").unwrap(), goal, Default::default(), &[]).await.unwrap();
     let script = Script { acts, starts: Arc::default() };
     let runner =
         Runner { store: store.clone(), outfit: Arc::new(script.clone()), watcher: Arc::new(Absent), clock };

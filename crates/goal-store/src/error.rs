@@ -58,6 +58,12 @@ pub enum StoreError {
     /// A project's `.anet` would be the user's own.
     #[error("{} cannot be a project, because its .anet folder holds anet's own store", .0.display())]
     ProjectIsHome(PathBuf),
+    /// The goal's node has put it away.
+    #[error("goal {0} is archived")]
+    Archived(String),
+    /// The goal asks for commands from a project file, and nobody has agreed to them.
+    #[error("goal {0} asks for commands that are not trusted yet")]
+    Untrusted(String),
     /// The goal refused the command.
     #[error(transparent)]
     Refused(#[from] Refusal),

@@ -2,12 +2,13 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 use atomic_write_file::unix::OpenOptionsExt as _;
 use rustix::fs::OFlags;
+use serde_json::{Map, Value};
 
 use crate::StoreError;
 use crate::error::At;
@@ -56,7 +57,11 @@ pub(crate) fn create_real_folder(path: &Path) -> Result<(), StoreError> {
         let problem = "it is a symbolic link, which anet does not write through; remove it".into();
         return Err(StoreError::Content { path: path.into(), problem });
     }
-    create_private_folder(path)
+    create_private_folder(path)?;
+    if fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o077 != 0) {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o700)).at("make private", path)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn open_private(path: &Path) -> Result<File, StoreError> {
@@ -72,7 +77,41 @@ pub(crate) fn open_private(path: &Path) -> Result<File, StoreError> {
 
 /// Replaces a file atomically and durably.
 pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    stage(path, content)?.commit().at("write", path)
+}
+
+/// Does the slow part of [`replace`], so that a commit follows a last check closely.
+pub(crate) fn stage(path: &Path, content: &[u8]) -> Result<AtomicWriteFile, StoreError> {
     let mut file =
         AtomicWriteFile::options().preserve_mode(false).mode(0o600).open(path).at("write", path)?;
-    file.write_all(content).and_then(|()| file.commit()).at("write", path)
+    file.write_all(content).and_then(|()| file.sync_data()).at("write", path)?;
+    Ok(file)
+}
+
+/// Reads a JSON object.
+pub(crate) fn read_json(source: impl Read, path: &Path) -> Result<Map<String, Value>, StoreError> {
+    let text = read_text(source, path, MAX_FILE_BYTES)?;
+    serde_json::from_str(&without_lone_surrogates(text))
+        .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })
+}
+
+/// JavaScript writes half an emoji as `\ud83d` when it cuts a string, and serde refuses that.
+fn without_lone_surrogates(mut json: String) -> String {
+    let unit =
+        |json: &str, at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut next = 0;
+    while let Some(at) = json
+        .as_bytes()
+        .get(next..)
+        .and_then(|rest| rest.iter().position(|byte| *byte == b'\\'))
+        .map(|found| next + found)
+    {
+        next = at + 2;
+        match (unit(&json, at), unit(&json, at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next = at + 12,
+            (Some(0xd800..=0xdfff), _) => json.replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    json
 }

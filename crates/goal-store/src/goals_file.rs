@@ -1,90 +1,160 @@
-//! `goals.json`: a view of a node's goals for other programs.
+//! `goals.json`: a view of a node's goals for other programs, and a way for them to ask for changes.
 
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
 use std::io::Read;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use goal_core::Timestamp;
 use goal_core::text::digest;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::error::At;
-use crate::files::{open_if_present, replace};
-use crate::{Finished, Home, MAX_FILE_BYTES, Node, Query, Record, Store, StoreError, read_text};
+use crate::files::{open_if_present, read_json, replace, stage};
+use crate::{Query, Store, StoreError};
 
-/// A digest of the rest of the file follows, which tells anet's own output from an edit of it.
+/// A digest of the rest of the file follows, which tells this store's own output from anything else.
 const OPENING: &str = "{\n  \"version\": 1,\n  \"anet_digest\": \"";
+const RECORD_START: &str = "\n    {\n      \"goal_id\": ";
+const RECORD_END: &str = "\n    }";
 
-/// What became of `goals.json`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Published {
-    /// It shows what the store has.
-    Written,
-    /// It holds goals that anet did not make, so it was not touched.
-    LeftAlone(PathBuf),
-    /// It had been edited or damaged. That version was copied here, and the file written afresh.
-    SetAside(PathBuf),
+/// A `goals.json` as it was when it was read.
+#[derive(Debug)]
+pub struct GoalsFile {
+    path: PathBuf,
+    /// Makes the digest differ from one node and store to the next.
+    salt: u64,
+    bytes: Vec<u8>,
+    metadata: Option<Metadata>,
 }
 
-/// Writes a node's unfinished and 50 newest finished goals to its `goals.json`.
-pub async fn publish(
-    store: &dyn Store,
-    home: &Home,
-    node: &Node,
-    now: Timestamp,
-) -> Result<Published, StoreError> {
-    let path = node.create_folder()?.join("goals.json");
-    // Without this, a slow writer could put back an older view.
-    let lock = home.lock_file("view", &path.to_string_lossy())?;
-    lock.lock().at("lock", &path)?;
+/// What is in a file that someone else wrote.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Contents {
+    /// The records, unchecked.
+    pub records: Vec<Value>,
+    /// Root fields to preserve.
+    pub fields: Map<String, Value>,
+    /// Whether anet wrote it first.
+    pub was_anets: bool,
+}
 
-    let mut published = Published::Written;
-    let mut present = Vec::new();
-    if let Some(mut file) = open_if_present(&path)?
-        && file.read_to_end(&mut present).at("read", &path).map(|_| !is_untouched(&present))?
-    {
-        let text = read_text(&present[..], &path, MAX_FILE_BYTES).unwrap_or_default();
-        let kind = match serde_json::from_str::<Value>(&text) {
-            Ok(root) if holds_only_our_goals(store, &root).await? => "edited",
-            Err(_) if present.starts_with(OPENING.as_bytes()) || OPENING.as_bytes().starts_with(&present) => {
-                "corrupt"
+impl GoalsFile {
+    /// Reads a file that need not exist.
+    pub fn read(path: &Path, salt: u64) -> Result<GoalsFile, StoreError> {
+        let (mut bytes, mut metadata) = (Vec::new(), None);
+        if let Some(mut file) = open_if_present(path)? {
+            metadata = Some(file.metadata().at("read", path)?);
+            file.read_to_end(&mut bytes).at("read", path)?;
+        }
+        Ok(GoalsFile { path: path.into(), salt, bytes, metadata })
+    }
+
+    /// Reads a file that must exist.
+    pub fn read_required(path: &Path) -> Result<GoalsFile, StoreError> {
+        fs::metadata(path).at("read", path)?;
+        GoalsFile::read(path, 0)
+    }
+
+    /// Its bytes.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// When someone else last wrote it, or `None` if it is missing or as this store left it.
+    pub fn edited_at(&self) -> Option<Timestamp> {
+        let metadata = self.metadata.as_ref().filter(|_| self.own_text().is_none())?;
+        Timestamp::from_timestamp(metadata.ctime(), metadata.ctime_nsec() as u32)
+    }
+
+    fn own_text(&self) -> Option<&str> {
+        let (stamp, rest) = str::from_utf8(&self.bytes).ok()?.strip_prefix(OPENING)?.split_at_checked(16)?;
+        (stamp == self.stamp(rest)).then_some(rest)
+    }
+
+    fn stamp(&self, rest: &str) -> String {
+        format!("{:016x}", digest(rest) ^ self.salt)
+    }
+
+    /// What it holds.
+    pub fn parse(&self) -> Result<Contents, StoreError> {
+        let mut fields = read_json(&self.bytes[..], &self.path)?;
+        let was_anets = fields.shift_remove("anet_digest").is_some();
+        match (fields.shift_remove("version"), fields.shift_remove("goals")) {
+            (Some(version), Some(Value::Array(records))) if version == 1 => {
+                Ok(Contents { records, fields, was_anets })
             }
-            _ => return Ok(Published::LeftAlone(path)),
-        };
-        let copy = path.with_added_extension(format!("{kind}.{}", now.format("%Y-%m-%dT%H-%M-%S-%3fZ")));
-        replace(&copy, &present)?;
-        published = Published::SetAside(copy);
-    }
-
-    let mut rest = String::from("\",\n  \"goals\": [");
-    let goals = store.list(&Query { finished: Finished::Newest(50), ..Query::of(node) }).await?;
-    for (index, stored) in goals.iter().enumerate() {
-        let (_, log) = store.log(stored.goal.id(), 10).await?;
-        let record = serde_json::to_string_pretty(&Record::new(stored, &log)).at("write", &path)?;
-        rest += if index == 0 { "\n    " } else { ",\n    " };
-        rest += &record.replace('\n', "\n    ");
-    }
-    rest += "\n  ]\n}\n";
-    replace(&path, format!("{OPENING}{:016x}{rest}", digest(&rest)).as_bytes())?;
-    Ok(published)
-}
-
-fn is_untouched(content: &[u8]) -> bool {
-    let parts =
-        str::from_utf8(content).ok().and_then(|text| text.strip_prefix(OPENING)?.split_at_checked(16));
-    parts.is_some_and(|(stamp, rest)| stamp == format!("{:016x}", digest(rest)))
-}
-
-async fn holds_only_our_goals(store: &dyn Store, root: &Value) -> Result<bool, StoreError> {
-    let Some(goals) =
-        root["goals"].as_array().filter(|goals| !goals.is_empty() || root["anet_digest"].is_string())
-    else {
-        return Ok(false);
-    };
-    for goal in goals {
-        match store.load(goal["goal_id"].as_str().unwrap_or_default()).await {
-            Err(StoreError::NoGoal(_)) => return Ok(false),
-            known => drop(known?),
+            _ => Err(StoreError::Content {
+                path: self.path.clone(),
+                problem: "it needs \"version\": 1 and a list of \"goals\"".into(),
+            }),
         }
     }
-    Ok(true)
+
+    /// Keeps some bytes beside it as `goals.json.<kind>.<time>`, and returns where.
+    pub fn keep_aside(&self, kind: &str, bytes: &[u8], now: Timestamp) -> Result<PathBuf, StoreError> {
+        let copy = self.path.with_added_extension(format!("{kind}.{}", now.format("%Y-%m-%dT%H-%M-%S-%3fZ")));
+        replace(&copy, bytes).map(|()| copy)
+    }
+
+    /// The text of a file with these goals, their ten latest entries, and these root fields.
+    pub async fn render(
+        &self,
+        store: &dyn Store,
+        goals: &Query,
+        fields: &Map<String, Value>,
+    ) -> Result<String, StoreError> {
+        let written = self.records();
+        let mut rest = String::from("\",\n  \"goals\": [");
+        for (index, (id, revision)) in store.revisions(goals).await?.iter().enumerate() {
+            rest += if index == 0 { "" } else { "," };
+            // One change among thousands of goals should not cost reading them all.
+            match written.get(&(id.as_str(), *revision)) {
+                Some(text) => rest += text,
+                None => {
+                    let record = store.load(id).await?.record(&store.log(id, 10).await?.1);
+                    rest += &format!("\n{record:#}").replace('\n', "\n    ");
+                }
+            }
+        }
+        rest += "\n  ]";
+        for (name, value) in fields {
+            rest += &format!(",\n{}: {value:#}", Value::from(name.as_str())).replace('\n', "\n  ");
+        }
+        rest += "\n}\n";
+        Ok(format!("{OPENING}{}{rest}", self.stamp(&rest)))
+    }
+
+    /// The text of each record that this store wrote, by id and revision.
+    fn records(&self) -> HashMap<(&str, u64), &str> {
+        let text = self.own_text().and_then(|text| text.split("\n  ]").next()).unwrap_or_default();
+        let record = |(start, _)| {
+            let record: &str = &text[start..];
+            let id = record[RECORD_START.len()..].split('"').nth(1)?;
+            let record = &record[..record.find(RECORD_END)? + RECORD_END.len()];
+            let revision =
+                record.rsplit_once("\n      \"revision\": ")?.1.split([',', '\n']).next()?.parse().ok()?;
+            Some(((id, revision), record))
+        };
+        text.match_indices(RECORD_START).filter_map(record).collect()
+    }
+
+    /// Replaces the file atomically, unless someone has written it since it was read. Says whether it
+    /// now holds `text`.
+    pub fn replace(&self, text: &str) -> Result<bool, StoreError> {
+        if self.bytes == text.as_bytes()
+            && self.metadata.as_ref().is_some_and(|file| file.mode() & 0o077 == 0)
+        {
+            return Ok(true);
+        }
+        let staged = stage(&self.path, text.as_bytes())?;
+        let version = |file: &Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+        let is_as_read =
+            fs::metadata(&self.path).ok().as_ref().map(version) == self.metadata.as_ref().map(version);
+        if is_as_read {
+            staged.commit().at("write", &self.path)?;
+        }
+        Ok(is_as_read)
+    }
 }

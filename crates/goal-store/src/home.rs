@@ -1,14 +1,14 @@
 //! The user's own folder, which holds everything that must be trusted.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use goal_core::text::digest;
 
-use crate::StoreError;
 use crate::error::At;
 use crate::files::{create_private_folder, open_private};
+use crate::{Activity, Node, StoreError};
 
 /// `~/.anet`, or wherever `ANET_HOME` moves it.
 #[derive(Debug, Clone)]
@@ -48,6 +48,30 @@ impl Home {
     pub fn goal_folder(&self, id: &str) -> Result<PathBuf, StoreError> {
         let path = self.path.join("goals").join(file_name(id));
         create_private_folder(&path).map(|()| path)
+    }
+
+    /// The record of when a project's turns and checks run.
+    pub fn activity(&self, project: &Path) -> Result<Activity, StoreError> {
+        Ok(Activity { file: self.lock_file("activity", &project.to_string_lossy())? })
+    }
+
+    /// Where a node listens. A home whose path is too long for a socket gets a private folder in `/tmp`.
+    pub fn socket(&self, node: &Node) -> Result<PathBuf, StoreError> {
+        let path = self.lock_path("socket", &node.claim_key())?;
+        if path.as_os_str().len() < 100 {
+            return Ok(path);
+        }
+        let user = rustix::process::geteuid().as_raw();
+        let folder = PathBuf::from(format!("/tmp/anet-{user}"));
+        create_private_folder(&folder)?;
+        let metadata = fs::symlink_metadata(&folder).at("open", &folder)?;
+        if !metadata.is_dir() || metadata.uid() != user || metadata.mode() & 0o077 != 0 {
+            return Err(StoreError::Content {
+                path: folder,
+                problem: "it is not a private folder of yours, and ANET_HOME is too long for a socket".into(),
+            });
+        }
+        Ok(folder.join(format!("{:016x}", digest(&path.to_string_lossy()))))
     }
 
     pub(crate) fn worktrees(&self) -> PathBuf {

@@ -10,29 +10,36 @@
 //! # let folder = tempfile::tempdir()?;
 //! let store = SqliteStore::open(&Home::create(folder.path())?)?;
 //! let now = Timestamp::UNIX_EPOCH;
-//! store.insert(&Node::new("/project", "default")?, Goal::new("g1", Spec::new("tidy up"), now)?).await?;
-//! let stored = store.command("g1", Origin::Owner, Command::Cancel, now).await?;
+//! let goal = Goal::new("g1", Spec::new("tidy up"), now)?;
+//! store.insert(&Node::new("/project", "default")?, goal, Default::default(), &[]).await?;
+//! let stored = store.command("g1", Origin::Owner, &[Command::Cancel], now).await?;
 //! assert_eq!(stored.goal.status(), Status::Cancelled);
 //! # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
 //! ```
 #![deny(missing_docs, unreachable_pub)]
 
+mod activity;
+mod config;
 mod error;
 mod files;
 mod goals_file;
 mod home;
+mod node_state;
 mod project;
 mod record;
 mod settings;
 mod sqlite;
 mod store;
 
+pub use activity::Activity;
+pub use config::{Config, Untrusted};
 pub use error::StoreError;
 pub use files::{MAX_FILE_BYTES, read_text};
-pub use goals_file::{Published, publish};
+pub use goals_file::{Contents, GoalsFile};
 pub use home::{FolderLock, Home};
+pub use node_state::NodeState;
 pub use project::{Node, Project, checkout_root};
-pub use record::{LogLine, Record};
-pub use settings::{Flags, GoalSettings, JudgeSettings, Settings};
+pub use record::{Incoming, LogLine, Shown, millisecond_time, read_schedule, runtime_name};
+pub use settings::{Flags, GoalSettings, JudgeSettings, Settings, agent_name};
 pub use sqlite::SqliteStore;
-pub use store::{Claim, Finished, Query, Store, Stored};
+pub use store::{Claim, Extra, Finished, Query, Store, Stored};

@@ -1,18 +1,16 @@
-//! `config.json`.
+//! What the keys of `config.json` mean.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+
 use std::time::Duration;
 
 use goal_core::permission::{PermissionMode, Rule};
+use goal_core::schedule::{Tz, parse_zone};
 use goal_core::time::parse_duration;
-use goal_core::{MAX_TURNS, Spec};
+use goal_core::{AgentProgram, MAX_TURNS, NodeRules, Spec};
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-
-use crate::files::open_if_present;
-use crate::{MAX_FILE_BYTES, StoreError, read_text};
 
 /// The settings in one file. Keys that anet has no use for, such as Agent Network's login, are ignored.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -20,6 +18,19 @@ use crate::{MAX_FILE_BYTES, StoreError, read_text};
 pub struct Settings {
     /// The agent, by anet's name or one of Agent Network's runtime names.
     pub runtime: Option<String>,
+    /// A shell command that is the agent. It outranks the next, and both outrank `runtime`.
+    pub agent_cmd: Option<String>,
+    /// A shell command that speaks the Agent Client Protocol.
+    pub agent_acp: Option<String>,
+    /// Variables for the agent: text, or `{"_envRef": NAME}`.
+    pub env: BTreeMap<String, Value>,
+    /// Agent Network's list of tools, or `all`.
+    pub tools: Value,
+    /// Agent Network's hub.
+    pub hub: Option<String>,
+    /// Where a node's `goals.json` is, if `flags.goalsPath` does not say.
+    #[serde(rename = "goalsPath")]
+    pub goals_path: Option<String>,
     /// The agent's model.
     pub model: Option<String>,
     /// Agent Network's `flags`.
@@ -36,6 +47,21 @@ pub struct Settings {
 pub struct Flags {
     #[serde(deserialize_with = "permission_mode")]
     pub permission_mode: Option<PermissionMode>,
+    pub dangerously_skip_permissions: Option<bool>,
+    #[serde(deserialize_with = "zone")]
+    pub timezone: Option<Tz>,
+    pub goals_path: Option<String>,
+    /// Milliseconds.
+    pub timeout: Option<u64>,
+    pub budget: Option<f64>,
+    /// Another name for `budget`.
+    #[serde(rename = "maxBudgetUsd")]
+    pub max_budget_usd: Option<f64>,
+    #[serde(deserialize_with = "within::<_, 1, 10_000>")]
+    pub max_goals: Option<u32>,
+    pub max_agent_wakes: Option<u32>,
+    #[serde(deserialize_with = "within::<_, 1, 100>")]
+    pub concurrency: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -57,6 +83,12 @@ pub struct GoalSettings {
     #[serde(deserialize_with = "rules")]
     pub allowed_tools: Vec<Rule>,
     pub notify: Option<String>,
+    pub gates: Vec<String>,
+    pub protect: Vec<String>,
+    pub unprotect: Vec<String>,
+    pub subgoals: Vec<String>,
+    pub stop_hook: Option<String>,
+    pub accept_claim: bool,
     #[serde(flatten)]
     unknown: BTreeMap<String, IgnoredAny>,
 }
@@ -78,35 +110,50 @@ pub struct JudgeSettings {
 }
 
 impl Settings {
-    /// Reads a settings file. A missing or blank one sets nothing.
-    pub fn read(path: &Path) -> Result<Settings, StoreError> {
-        let text = open_if_present(path)?.map(|file| read_text(file, path, MAX_FILE_BYTES)).transpose()?;
-        Settings::parse(&text.unwrap_or_default())
-            .map_err(|problem| StoreError::Content { path: path.into(), problem })
-    }
-
-    fn parse(text: &str) -> Result<Settings, String> {
-        if text.trim().is_empty() {
-            return Ok(Settings::default());
-        }
-        let root: serde_json::Map<_, _> = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        serde_path_to_error::deserialize(Value::Object(root)).map_err(|error| error.to_string())
-    }
-
     /// The keys under `goals` and `judge` that mean nothing, and are probably misspelt.
     pub fn unknown_keys(&self) -> Vec<String> {
         let sections = [("goals", &self.goals.unknown), ("judge", &self.judge.unknown)];
         sections.iter().flat_map(|(name, keys)| keys.keys().map(move |key| format!("{name}.{key}"))).collect()
     }
 
-    /// The name of the agent that `runtime` stands for.
-    pub fn agent(&self) -> Option<String> {
-        let runtime = self.runtime.as_ref()?.trim().to_lowercase();
-        Some(match runtime.split('-').next() {
-            Some("agent") if runtime == "agent-sdk" => "claude".into(),
-            Some(family @ ("claude" | "codex" | "grok" | "opencode" | "gemini")) => family.into(),
-            _ => runtime,
-        })
+    /// The agent program, if one is set.
+    pub fn program(&self) -> Option<AgentProgram> {
+        let command = self.agent_cmd.clone().map(AgentProgram::Command);
+        command.or(self.agent_acp.clone().map(AgentProgram::Acp)).or(self
+            .runtime
+            .as_deref()
+            .map(agent_name)
+            .map(AgentProgram::Named))
+    }
+
+    /// What the agent may do unasked.
+    pub fn permissions(&self) -> (PermissionMode, Vec<Rule>) {
+        let skips = self
+            .flags
+            .dangerously_skip_permissions
+            .filter(|skips| *skips)
+            .map(|_| PermissionMode::BypassPermissions);
+        let tools =
+            self.tools.as_array().into_iter().flatten().filter_map(|tool| tool.as_str()?.parse().ok());
+        (
+            self.flags.permission_mode.or(skips).unwrap_or_default(),
+            self.goals.allowed_tools.iter().cloned().chain(tools).collect(),
+        )
+    }
+
+    /// The zone of a node's wall-clock schedules. Agent Network's files rely on this default.
+    pub fn zone(&self) -> Tz {
+        self.flags.timezone.unwrap_or(Tz::Asia__Shanghai)
+    }
+
+    /// A node's caps.
+    pub fn rules(&self) -> NodeRules {
+        let (flags, default) = (&self.flags, NodeRules::default());
+        NodeRules {
+            max_goals: flags.max_goals.unwrap_or(default.max_goals),
+            max_agent_wakes: flags.max_agent_wakes.unwrap_or(default.max_agent_wakes),
+            concurrency: flags.concurrency.unwrap_or(default.concurrency),
+        }
     }
 
     /// Puts the limits and commands that are set here into a new goal's spec.
@@ -116,10 +163,29 @@ impl Settings {
         limits.failures = goals.max_failures.or(limits.failures);
         limits.time = goals.max_time.or(limits.time);
         limits.tokens = goals.max_tokens.or(limits.tokens);
-        limits.cost_usd = goals.max_cost.or(limits.cost_usd);
-        limits.turn_timeout = goals.turn_timeout.unwrap_or(limits.turn_timeout);
+        limits.cost_usd = goals
+            .max_cost
+            .or(self.flags.budget.or(self.flags.max_budget_usd).filter(|budget| *budget > 0.0))
+            .or(limits.cost_usd);
+        let timeout = self.flags.timeout.filter(|timeout| *timeout > 0).map(Duration::from_millis);
+        limits.turn_timeout = goals.turn_timeout.or(timeout).unwrap_or(limits.turn_timeout);
+        let checks = &mut spec.checks;
+        (checks.gates, checks.protect, checks.unprotect) =
+            (goals.gates.clone(), goals.protect.clone(), goals.unprotect.clone());
+        (checks.stop_hook, checks.accept_claim) = (goals.stop_hook.clone(), goals.accept_claim);
+        spec.subgoals = goals.subgoals.clone();
         spec.checks.gate_timeout = goals.gate_timeout.unwrap_or(spec.checks.gate_timeout);
         spec.notify = goals.notify.clone().or(spec.notify.take());
+    }
+}
+
+/// The agent that a name stands for, which may be one of Agent Network's runtime names.
+pub fn agent_name(runtime: &str) -> String {
+    let runtime = runtime.trim().to_lowercase();
+    match runtime.split('-').next() {
+        Some("agent") if runtime == "agent-sdk" => "claude".into(),
+        Some(family @ ("claude" | "codex" | "grok" | "opencode" | "gemini")) => family.into(),
+        _ => runtime,
     }
 }
 
@@ -143,7 +209,17 @@ fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::
 }
 
 fn permission_mode<'de, D: Deserializer<'de>>(input: D) -> Result<Option<PermissionMode>, D::Error> {
-    Option::<String>::deserialize(input)?.map(|mode| mode.parse().map_err(D::Error::custom)).transpose()
+    // Agent Network passes on all of Claude's modes; each gets the nearest that is no wider.
+    let read = |mode: String| match mode.as_str() {
+        "plan" | "dontAsk" => Ok(PermissionMode::Default),
+        "auto" => Ok(PermissionMode::AcceptEdits),
+        mode => mode.parse().map_err(D::Error::custom),
+    };
+    Option::deserialize(input)?.map(read).transpose()
+}
+
+fn zone<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Tz>, D::Error> {
+    Option::<String>::deserialize(input)?.map(|name| parse_zone(&name).map_err(D::Error::custom)).transpose()
 }
 
 fn rules<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Rule>, D::Error> {

@@ -1,25 +1,63 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use goal_core::{Command, Entry, Goal, Origin, Timestamp};
+use goal_core::{Command, Entry, Goal, Origin, Spec, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::{LogLine, Node, StoreError};
+use crate::{LogLine, Node, Shown, StoreError};
 
 /// Keeps goals and their history. Each change is one durable transaction, and costs no more with age.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Adds a new goal to a node.
-    async fn insert(&self, node: &Node, goal: Goal) -> Result<Stored, StoreError>;
+    /// Adds a goal to a node, with the history that it has already.
+    async fn insert(
+        &self,
+        node: &Node,
+        goal: Goal,
+        extra: Extra,
+        entries: &[Entry],
+    ) -> Result<Stored, StoreError>;
 
     /// The goal with this whole id.
     async fn load(&self, id: &str) -> Result<Stored, StoreError>;
 
     /// Replaces the goal and appends to its history, if it is still at `revision`, and returns the new
-    /// revision. Otherwise nothing is written and the error is [`StoreError::Conflict`].
+    /// revision. An entry that [joins](goal_core::Happening::joined) the last takes its place.
+    /// Otherwise nothing is written and the error is [`StoreError::Conflict`].
     async fn save(&self, goal: &Goal, revision: u64, entries: &[Entry]) -> Result<u64, StoreError>;
 
     /// Goals in the order in which they were made.
     async fn list(&self, query: &Query) -> Result<Vec<Stored>, StoreError>;
+
+    /// The id and revision of each goal that [`Store::list`] would return.
+    async fn revisions(&self, query: &Query) -> Result<Vec<(String, u64)>, StoreError>;
+
+    /// Up to `most` of a node's scheduled goals, the one that is [due](Goal::due_at) soonest first.
+    async fn soonest(&self, node: &Node, most: u32) -> Result<Vec<Stored>, StoreError>;
+
+    /// How many active scheduled goals a node has.
+    async fn count_waking(&self, node: &Node) -> Result<usize, StoreError>;
+
+    /// Replaces what is kept beside a goal, which gives it a new revision.
+    async fn annotate(&self, id: &str, extra: &Extra, archived: bool) -> Result<(), StoreError>;
+
+    /// What a goal's record showed at a revision, or at its first if that is earlier still.
+    async fn shown_at(&self, id: &str, revision: u64) -> Result<Shown, StoreError>;
+
+    /// The facts about projects and nodes whose keys start with `prefix`, by key.
+    async fn facts(&self, prefix: &str) -> Result<Vec<(String, String)>, StoreError>;
+
+    /// Sets or removes facts, all or none.
+    async fn set_facts(&self, facts: &[(String, Option<String>)]) -> Result<(), StoreError>;
+
+    /// Moves a project's goals and sets these facts, all or none.
+    async fn move_project(
+        &self,
+        from: &Path,
+        to: &Path,
+        facts: &[(String, Option<String>)],
+    ) -> Result<(), StoreError>;
 
     /// How many entries a goal's history has, and the last `tail` of them in short, oldest first.
     async fn log(&self, id: &str, tail: usize) -> Result<(u64, Vec<LogLine>), StoreError>;
@@ -27,7 +65,7 @@ pub trait Store: Send + Sync {
     /// The newest entry with this label, whole.
     async fn latest(&self, id: &str, label: &str) -> Result<Option<Entry>, StoreError>;
 
-    /// Takes hold of a goal, or fails with [`StoreError::Held`]. A process that dies lets go.
+    /// Takes hold of a goal or of [a node](Node::claim_key), or fails with [`StoreError::Held`]. A process that dies lets go.
     async fn claim(&self, id: &str) -> Result<Box<dyn Claim>, StoreError>;
 
     /// Whether any process holds the goal.
@@ -36,22 +74,26 @@ pub trait Store: Send + Sync {
     /// Makes [`Claim::changed`] return in the process that holds the goal, if there is one.
     async fn nudge(&self, id: &str) -> Result<(), StoreError>;
 
-    /// Carries out a command, whether or not the goal is held, and tells its holder.
+    /// Carries out commands, all or none, whether or not the goal is held, and tells its holder.
     async fn command(
         &self,
         id: &str,
         origin: Origin,
-        command: Command,
+        commands: &[Command],
         now: Timestamp,
     ) -> Result<Stored, StoreError> {
         loop {
             let mut stored = self.load(id).await?;
-            let entries = stored.goal.command(origin, command.clone(), now)?;
+            let mut entries = Vec::new();
+            for command in commands {
+                entries.extend(stored.goal.command(origin, command.clone(), now)?);
+            }
             match self.save(&stored.goal, stored.revision, &entries).await {
                 Err(StoreError::Conflict) => {}
                 saved => {
                     stored.revision = saved?;
-                    return self.nudge(id).await.map(|()| stored);
+                    self.nudge(id).await?;
+                    return self.nudge(&stored.node.claim_key()).await.map(|()| stored);
                 }
             }
         }
@@ -60,7 +102,7 @@ pub trait Store: Send + Sync {
 
 /// The right to run a goal, until it is dropped.
 #[async_trait]
-pub trait Claim: Send {
+pub trait Claim: Send + Sync {
     /// Returns when another process may have changed the goal. Safe to cancel.
     async fn changed(&mut self);
 }
@@ -74,9 +116,24 @@ pub struct Stored {
     pub node: Node,
     /// Goes up with every write, and fences a writer that read an older one.
     pub revision: u64,
+    /// Whether its node has put it away, on a change of runtime or when it was deleted.
+    pub archived: bool,
+    /// What else is kept with it.
+    pub extra: Extra,
 }
 
-/// Which goals to list. The default is all of them.
+/// What is kept with a goal but is none of the state machine's business.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extra {
+    /// Fields of its record that anet only preserves, such as `runtime` and `report_to`.
+    pub fields: Map<String, Value>,
+    /// What a file asked for beyond what is in force, and whether it asked for the goal to be active.
+    pub untrusted: Option<(Spec, bool)>,
+    /// How many entries its history had when reports were last delivered.
+    pub delivered: u64,
+}
+
+/// Which goals to list. The default is all that are not archived.
 #[derive(Debug, Clone, Default)]
 pub struct Query {
     /// Only this project's.
@@ -87,6 +144,8 @@ pub struct Query {
     pub id_prefix: String,
     /// Which of the finished ones.
     pub finished: Finished,
+    /// Archived ones too.
+    pub archived: bool,
 }
 
 /// Which goals with a terminal status to list.

@@ -8,6 +8,7 @@ use goal_core::text::{self, inline_code};
 use goal_core::{GateEnding, GateResult};
 use goal_process::{Ending, Launch, Stream, Supervisor};
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{Excerpter, GATE_OUTPUT_BYTES, Source, Stop, Topic};
 
@@ -52,8 +53,18 @@ impl Shell {
     ) -> Result<GateResult, Stop> {
         let mut output = Excerpter::new(topic, Source::Output, GATE_OUTPUT_BYTES);
         let launch = Launch::shell(command).merge_output();
-        let ending = self.run(launch, "", timeout, cancel, |_, piece| output.push(piece)).await?;
-        Ok(GateResult { command: command.into(), ending, output: output.finish().to_string() })
+        let mut whole = Xxh3Default::new();
+        let keep = |_, piece: &str| {
+            whole.update(piece.as_bytes());
+            output.push(piece);
+        };
+        let ending = self.run(launch, "", timeout, cancel, keep).await?;
+        Ok(GateResult {
+            command: command.into(),
+            ending,
+            output: output.finish().to_string(),
+            digest: whole.digest(),
+        })
     }
 
     /// Runs a command with `input` on its standard input. The result holds its standard output, and
@@ -72,7 +83,7 @@ impl Shell {
         };
         let launch = Launch::shell(command).env("CLAUDE_PROJECT_DIR", &self.folder);
         let ending = self.run(launch, input, timeout, cancel, keep).await?;
-        Ok((GateResult { command: command.into(), ending, output }, errors))
+        Ok((GateResult { ending, ..GateResult::exited(command, 0, output) }, errors))
     }
 
     async fn run(

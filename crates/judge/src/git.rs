@@ -84,6 +84,11 @@ impl Git {
         self.output("branch", &["-D", branch], &[]).await.map(drop)
     }
 
+    /// Whether git tracks anything at or under a path.
+    pub async fn tracks(&self, path: &str) -> bool {
+        self.output("ls-files", &["--", path], &[]).await.is_ok_and(|files| !files.is_empty())
+    }
+
     /// The repository's own folder, and the commit that is checked out if there is one yet.
     pub(crate) async fn head(&self) -> Option<(PathBuf, Option<String>)> {
         let output =

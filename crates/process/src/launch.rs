@@ -1,6 +1,10 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
+use std::process::Stdio;
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use tokio::process::Command;
 
 /// A program to start. It inherits the environment, less what is hidden.
 #[derive(Debug, Clone)]
@@ -64,6 +68,33 @@ impl Launch {
     pub fn merge_output(mut self) -> Self {
         self.merge_output = true;
         self
+    }
+
+    /// Starts it to run on by itself, in a session of its own, with its output going to `log`. The result
+    /// ends when it does, and can be dropped without ending it.
+    pub fn detach(&self, log: std::fs::File) -> Result<impl Future<Output = ()> + use<>, SpawnError> {
+        let start = || {
+            let mut command = self.command();
+            command.stdin(Stdio::null()).stderr(log.try_clone()?).stdout(log);
+            CommandWrap::from(command).wrap(ProcessSession).spawn()
+        };
+        let mut process = start().map_err(|error| self.error(error))?;
+        Ok(async move { drop(process.inner_mut().wait().await) })
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments);
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder).env("PWD", folder);
+        }
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
     }
 
     pub(crate) fn error(&self, source: io::Error) -> SpawnError {

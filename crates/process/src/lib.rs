@@ -28,11 +28,20 @@ pub use child::{Child, Ending};
 pub use finish::Stream;
 pub use launch::{Launch, SpawnError};
 pub use record::sweep;
-pub use supervisor::{Supervisor, Survivor, is_supervised_for};
+pub use supervisor::{Supervisor, Survivor, has_running, owners_of};
 
 /// A number that tells this process from a later one with the same id, or `None` if it has ended.
 pub fn identity(pid: u32) -> Option<u64> {
     table::find(pid).map(|process| process.started)
+}
+
+/// Sends SIGTERM, or else SIGKILL, to a process, if it still has this [`identity`].
+pub fn signal(pid: u32, identity: u64, kill: bool) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(target) = Pid::from_raw(pid as i32).filter(|_| crate::identity(pid) == Some(identity)) {
+        // It may have ended by itself in between.
+        let _ = kill_process(target, if kill { Signal::KILL } else { Signal::TERM });
+    }
 }
 
 /// Whether this process was started with SIGHUP ignored, as `nohup` does.

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::table::{self, Process};
@@ -15,7 +14,7 @@ const GIVE_UP: Duration = Duration::from_secs(5);
 /// One child and its descendants.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Scope {
-    /// The name of the environment variable that marks them.
+    /// How the environment variable that marks them starts.
     pub(crate) tag: String,
     /// The child's id and start time, once it runs.
     pub(crate) leader: Option<(u32, u64)>,
@@ -64,13 +63,8 @@ impl Reaper {
         let asked = self.members.clone();
         let victims = self.victims();
         for victim in &victims {
-            let is_same = || table::find(victim.pid).is_some_and(|now| now.started == victim.started);
-            if (kill || !asked.contains(&(victim.pid, victim.started)))
-                && let Some(pid) = Pid::from_raw(victim.pid as i32)
-                && is_same()
-            {
-                // It may have ended by itself in between.
-                let _ = kill_process(pid, if kill { Signal::KILL } else { Signal::TERM });
+            if kill || !asked.contains(&(victim.pid, victim.started)) {
+                crate::signal(victim.pid, victim.started, kill);
             }
         }
         !victims.is_empty() && self.began.elapsed() < GIVE_UP
@@ -80,12 +74,12 @@ impl Reaper {
         let Scope { tag, leader, keep_before } = &self.scope;
         let born = leader.map_or(0, |(_, started)| started);
         let leader = leader.filter(|_| self.trusts_leader_id).map(|(pid, _)| pid);
-        let tag = format!("{tag}=");
+
         // A sweeper is itself marked when it was started from inside the scope.
         let candidates =
             table::all().into_iter().filter(|p| p.started >= born && p.pid != std::process::id());
         let (mut members, mut others): (Vec<_>, Vec<_>) = candidates.partition(|p| {
-            self.members.contains(&(p.pid, p.started)) || Some(p.session) == leader || has_tag(p, &tag)
+            self.members.contains(&(p.pid, p.started)) || Some(p.session) == leader || has_tag(p, tag)
         });
         let mut next = 0;
         while let Some(parent) = members.get(next).map(|member| member.pid) {

@@ -10,7 +10,7 @@ use tokio::net::unix::pipe;
 use tokio::process::Command;
 
 use crate::record::{RecordFile, Running, sweep};
-use crate::scope::{Scope, has_tag};
+use crate::scope::{Reaper, Scope, has_tag};
 use crate::{Child, Launch, SpawnError, table};
 
 /// Agents drop variables with `KEY`, `SECRET` or `TOKEN` in their names, so this has none of those.
@@ -78,8 +78,8 @@ impl Supervisor {
     ///
     /// `records` is a folder that no other live supervisor uses; whatever an earlier one left running
     /// is ended first. `sweeper` is a program and arguments that, given one more argument, call
-    /// [`sweep`] on it. Descendants can find `owner` with [`is_supervised_for`].
-    pub async fn guarded(records: &Path, owner: &Path, sweeper: &[OsString]) -> io::Result<Self> {
+    /// [`sweep`] on it. [`owners_of`] and [`has_running`] find `owner` on descendants.
+    pub async fn guarded(records: &Path, owner: &str, sweeper: &[OsString]) -> io::Result<Self> {
         fs::create_dir_all(records)?;
         for stale in fs::read_dir(records)? {
             sweep(&stale?.path()).await?;
@@ -100,7 +100,7 @@ impl Supervisor {
         let tag = {
             let mut state = self.state();
             state.children += 1;
-            format!("{}{}", self.shared.tag_prefix, state.children)
+            format!("{}{}=", self.shared.tag_prefix, state.children)
         };
         let scope = Scope { tag, leader: None, keep_before: 0 };
         self.start(launch, scope.clone()).map_err(|error| {
@@ -110,17 +110,8 @@ impl Supervisor {
     }
 
     fn start(&self, launch: &Launch, mut scope: Scope) -> io::Result<Child> {
-        let mut command = Command::new(&launch.program);
-        command.args(&launch.arguments).env(&scope.tag, &self.shared.owner).stdin(Stdio::piped());
-        if let Some(folder) = &launch.folder {
-            command.current_dir(folder).env("PWD", folder);
-        }
-        for (name, value) in &launch.environment {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
+        let mut command = launch.command();
+        command.env(scope.tag.trim_end_matches('='), &self.shared.owner).stdin(Stdio::piped());
         let (stdout, writer) = io::pipe()?;
         let (stderr, error_writer) = io::pipe()?;
         command.stderr(if launch.merge_output { writer.try_clone()? } else { error_writer }).stdout(writer);
@@ -134,6 +125,20 @@ impl Supervisor {
         let child = Child::new(self.clone(), scope.clone(), process, stdout, stderr);
         self.record(&scope)?;
         Ok(child)
+    }
+
+    /// From now on nothing outlives this supervisor, if it ends with [`Supervisor::end_all`] or is killed.
+    pub fn keep_nothing(&self) -> io::Result<()> {
+        self.record(&self.everything())
+    }
+
+    /// Ends all that its children ever started.
+    pub async fn end_all(&self) {
+        Reaper::new(self.everything(), true).stop().await;
+    }
+
+    fn everything(&self) -> Scope {
+        Scope { tag: self.shared.tag_prefix.clone(), leader: None, keep_before: 0 }
     }
 
     /// What this supervisor's children started that is still running, without those processes' own
@@ -170,15 +175,19 @@ impl Supervisor {
     }
 }
 
-/// Whether this process descends from a child of a [`Supervisor::guarded`] with this `owner`. Its
-/// ancestors are asked too, so clearing the environment does not hide it.
-pub fn is_supervised_for(owner: &Path) -> bool {
-    let owner = owner.to_string_lossy();
-    let marks = |variable: &String| {
-        variable.split_once('=').is_some_and(|(name, value)| name.starts_with(TAG_PREFIX) && value == owner)
-    };
-    let ancestry =
-        std::iter::successors(table::find(std::process::id()), |process| table::find(process.parent));
-    let mut related = ancestry.take(1000).flat_map(|process| [process.pid, process.session]);
-    related.any(|pid| table::environment(pid).iter().any(marks))
+fn marks_on(pid: u32) -> impl Iterator<Item = String> {
+    let owner = |variable: String| Some(variable.strip_prefix(TAG_PREFIX)?.split_once('=')?.1.to_owned());
+    table::environment(pid).into_iter().filter_map(owner)
+}
+
+/// The owners of the [guarded](Supervisor::guarded) supervisors that a process descends from. Its
+/// ancestors are asked too, so clearing the environment hides none.
+pub fn owners_of(pid: u32) -> Vec<String> {
+    let ancestry = std::iter::successors(table::find(pid), |process| table::find(process.parent));
+    ancestry.take(1000).flat_map(|process| [process.pid, process.session]).flat_map(marks_on).collect()
+}
+
+/// Whether anything that was started for this owner is running.
+pub fn has_running(owner: &str) -> bool {
+    table::all().iter().flat_map(|process| marks_on(process.pid)).any(|mark| mark == owner)
 }

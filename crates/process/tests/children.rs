@@ -112,7 +112,7 @@ async fn what_an_earlier_turn_of_a_long_lived_child_started_is_kept() {
 async fn the_next_supervisor_ends_what_a_dead_one_left_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let (records, no_sweeper) = (folder.path().join("records"), ["true".into()]);
-    let dead = Supervisor::guarded(&records, folder.path(), &no_sweeper).await.unwrap();
+    let dead = Supervisor::guarded(&records, "", &no_sweeper).await.unwrap();
     std::mem::forget(dead.spawn(&Launch::shell(SPRAWL).folder(folder.path())).unwrap());
     let started = pids(&folder.path().join("pids"), 4).await;
 
@@ -127,7 +127,7 @@ async fn the_next_supervisor_ends_what_a_dead_one_left_and_nothing_else() {
     record["scopes"][0]["leader"] = serde_json::json!([stranger_pid[0], 1]);
     std::fs::write(records.join("older"), record.to_string()).unwrap();
 
-    Supervisor::guarded(&records, folder.path(), &no_sweeper).await.unwrap();
+    Supervisor::guarded(&records, "", &no_sweeper).await.unwrap();
     assert_eq!((alive(&started), alive(&stranger_pid)), (vec![false; 4], vec![true]));
     drop(stranger);
 }

@@ -36,7 +36,7 @@ fn start_of_reply(transcript: &Transcript) -> String {
     expand(&transcript.reply).chars().take(4000).collect()
 }
 
-fn missed<'a>(transcript: &'a Transcript, method: Method) -> Vec<&'a String> {
+fn missed(transcript: &Transcript, method: Method) -> Vec<&String> {
     let seen = method(transcript);
     transcript.deciding.iter().filter(|line| !seen.contains(line.trim())).collect()
 }

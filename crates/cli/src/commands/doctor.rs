@@ -8,12 +8,13 @@ use goal_core::text::one_line;
 use goal_core::{Decision, FailureClass, Spec, Verdict, prompt};
 use goal_judge::{Call, Stop};
 use goal_process::{Ending, Launch, Stream, Supervisor};
-use goal_sched::LocalOutfit;
+use goal_sched::{LocalOutfit, default_judge, template};
+use goal_store::Config;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Exit};
-use crate::flags::GoalFlags;
+
 use crate::machine::Machine;
 use crate::ui::{self, describe};
 
@@ -164,28 +165,29 @@ async fn version(program: Launch) -> Result<String, String> {
 /// What `anet run` would do here with no flags.
 async fn setup(machine: &Machine, ask: bool) -> Vec<Finding> {
     let mut findings = vec![Finding::ok("store", machine.home.path().join("anet.db").display().to_string())];
-    let settings = match machine.settings() {
+    let config = machine.home.config();
+    let settings = match Config::read(&config).and_then(|read| read.unwrap_or_default().settings(&config)) {
         Ok(settings) => settings,
         Err(error) => return findings.into_iter().chain([Finding::problem("settings", error)]).collect(),
     };
-    let config = machine.home.config();
+    for key in settings.unknown_keys() {
+        findings.push(Finding::problem(
+            "settings",
+            Error::usage(format!("`{key}` is not a setting"), "check its spelling"),
+        ));
+    }
     findings.push(Finding::ok(
         "settings",
         format!("{}{}", config.display(), if config.exists() { "" } else { " (none yet)" }),
     ));
 
-    let (home, folder) = (machine.home.path().to_owned(), machine.folder.clone());
-    let outfit =
-        LocalOutfit { supervisor: Supervisor::default(), root: folder.clone(), keep: home.clone(), home };
-    let spec = Spec { folder, ..Spec::new("Make `2 + 2` print 4.") };
-    let checked = async {
-        let spec = GoalFlags::default().create(spec, &settings)?;
-        outfit.preflight(&spec).await?;
-        Ok::<_, Error>(spec)
-    };
-    match checked.await {
+    let outfit = LocalOutfit::default();
+    let mut spec =
+        Spec { objective: "Make `2 + 2` print 4.".into(), ..template(&settings, &machine.folder, None) };
+    spec.checks.judge = default_judge(&settings, spec.agent.as_ref());
+    match outfit.preflight(&spec).await {
         Err(error) => findings.push(Finding::problem("run", error)),
-        Ok(spec) => {
+        Ok(()) => {
             findings.extend(
                 spec.agent.iter().map(|agent| Finding::ok("run", format!("uses {}", describe::agent(agent)))),
             );

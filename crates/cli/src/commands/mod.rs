@@ -2,4 +2,10 @@
 
 pub mod doctor;
 pub mod goal;
+pub mod info;
+pub mod logs;
+pub mod mcp;
+pub mod node;
 pub mod run;
+pub mod schedule;
+pub mod trust;

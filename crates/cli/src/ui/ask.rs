@@ -1,4 +1,4 @@
-//! Putting a tool to the person at the terminal.
+//! Putting questions to the person at the terminal.
 
 use std::fs::{File, OpenOptions};
 use std::io::{ErrorKind, IsTerminal, Read, Write};
@@ -18,6 +18,17 @@ pub fn terminal() -> Option<File> {
     let is_attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     let terminal = is_attended.then(|| options.open("/dev/tty").ok())??;
     (tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(terminal)
+}
+
+pub fn is_attended() -> bool {
+    terminal().is_some()
+}
+
+/// Asks a question whose answer is no unless a person says yes.
+pub async fn confirm(question: &str) -> bool {
+    let Some(mut terminal) = terminal() else { return false };
+    let _ = (tcflush(&terminal, QueueSelector::IFlush), write!(std::io::stderr(), "{question}"));
+    matches!(read_line(&mut terminal).await.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 pub async fn ask(mut terminal: File, tool: &ToolUse) -> Answer {

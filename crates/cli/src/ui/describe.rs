@@ -5,25 +5,28 @@ use std::time::Duration;
 use chrono::Local;
 use goal_agent::Driver;
 use goal_core::permission::PermissionMode;
+use goal_core::schedule::Schedule;
 use goal_core::text::{count, inline_code, one_line};
 use goal_core::time::{between, format_duration};
 use goal_core::{
-    AgentProgram, AgentSetup, BlockReason, Goal, Happening, JudgeProvider, Pace, PauseReason, Phase, Spec,
-    Status, Timestamp, Usage,
+    AgentProgram, AgentSetup, BlockReason, Goal, Happening, JudgeProvider, PauseReason, Phase, Spec, Status,
+    Timestamp, Usage,
 };
 use goal_sched::system_time;
 
 pub type Row = (&'static str, String);
 
-/// The status, with what an active goal is doing.
+/// The status, with what an active goal is doing. `is_held` says that a run or a node is looking after it.
 pub fn state(goal: &Goal, is_held: bool) -> String {
     match (goal.status(), goal.phase()) {
-        (Status::Active, _) if !is_held && goal.spec().pace == Pace::Continuous => {
-            "active (not running)".into()
-        }
+        (Status::Active, _) if !is_held => "active (not running)".into(),
         (Status::Active, Phase::Waiting) => "active (waiting)".into(),
         (status, _) => status.to_string(),
     }
+}
+
+pub fn schedule(schedule: &Schedule) -> String {
+    schedule.timezone().map_or(schedule.to_string(), |zone| format!("{schedule} {zone}"))
 }
 
 pub fn agent(agent: &AgentSetup) -> String {
@@ -73,12 +76,12 @@ pub fn judge(spec: &Spec) -> String {
 }
 
 fn limits(spec: &Spec) -> String {
-    let limits = &spec.limits;
+    let (limits, daily) = (&spec.limits, if spec.is_scheduled() { " a day" } else { "" });
     let parts = [
         limits.turns.map(|turns| count(turns, "turn")),
         limits.time.map(format_duration),
-        limits.tokens.map(|tokens| count(tokens, "token")),
-        limits.cost_usd.map(dollars),
+        limits.tokens.map(|tokens| count(tokens, "token") + daily),
+        limits.cost_usd.map(|cost| dollars(cost) + daily),
         Some(format!("{} a turn", format_duration(limits.turn_timeout))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -88,6 +91,23 @@ fn limits(spec: &Spec) -> String {
 pub fn setup(spec: &Spec) -> Vec<Row> {
     let checks = &spec.checks;
     let mut rows: Vec<Row> = spec.subgoals.iter().map(|subgoal| ("Subgoal", subgoal.clone())).collect();
+    if let Some(pace) = spec.recurrence() {
+        let remarks = [
+            pace.times.map(|times| count(times, "time")),
+            pace.max_late.map(|late| format!("at most {} late", format_duration(late))),
+            pace.keep_context.then(|| "in one conversation".into()),
+            Some(if pace.standing { "a standing job" } else { "until the agent ends it" }.into()),
+        ];
+        rows.push((
+            "Every",
+            remarks
+                .into_iter()
+                .flatten()
+                .fold(schedule(&pace.schedule), |row, remark| format!("{row}, {remark}")),
+        ));
+        let conditions = [("When", &pace.when), ("On change", &pace.when_changed), ("Until", &pace.until)];
+        rows.extend(conditions.map(|(label, condition)| (label, condition.clone().unwrap_or_default())));
+    }
     rows.extend(spec.agent.iter().flat_map(|setup| [("Agent", agent(setup)), ("May", permissions(setup))]));
     let gates: String = checks.gates.iter().map(|gate| format!("{gate}\n")).collect();
     rows.push((
@@ -110,7 +130,7 @@ pub fn setup(spec: &Spec) -> Vec<Row> {
             (!protection.except.is_empty()).then(|| format!(", except {}", protection.except.join(", ")));
         rows.push(("Protected", protected.join(", ") + &except.unwrap_or_default()));
     }
-    rows.push(("Judge", judge(spec)));
+    rows.extend(spec.recurrence().is_none_or(|pace| pace.until.is_some()).then(|| ("Judge", judge(spec))));
     rows.extend(checks.stop_hook.clone().map(|hook| ("Stop hook", hook)));
     rows.push(("Limits", limits(spec)));
     rows
@@ -136,7 +156,8 @@ pub fn spend(goal: &Goal) -> String {
             judge => format!("the agent's tokens and cost not reported; the judge used {judge}"),
         }
     });
-    format!("{}, {}, {used}", count(goal.turns(), "turn"), format_duration(goal.active_time()))
+    let time = (!goal.spec().is_scheduled()).then(|| format!("{}, ", format_duration(goal.active_time())));
+    format!("{}, {}{used}", count(goal.turns(), "turn"), time.unwrap_or_default())
 }
 
 pub fn usage(usage: Usage) -> String {
@@ -166,6 +187,12 @@ pub fn login(spec: &Spec) -> String {
 
 /// How to get an unfinished goal going again.
 pub fn way_on(goal: &Goal) -> Vec<Row> {
+    if goal.spec().is_scheduled() {
+        return Vec::from_iter(
+            (goal.status() != Status::Active)
+                .then(|| ("Resume", format!("anet goal resume {}", goal.short_id()))),
+        );
+    }
     let advice = match goal.status() {
         Status::Paused(PauseReason::Auth) => login(goal.spec()),
         Status::Paused(PauseReason::JudgeFailed) => {
@@ -184,7 +211,22 @@ pub fn way_on(goal: &Goal) -> Vec<Row> {
         Status::Blocked(BlockReason::ProtectedChanged) => {
             "restore the files, or resume with --unprotect to allow the change".into()
         }
-        Status::Blocked(BlockReason::Permission) => "resume with that flag if you agree".into(),
+        Status::Blocked(BlockReason::Permission) => {
+            // The flag replaces what is stored, so the rules that are in force must be given again.
+            let rules: Vec<_> = goal
+                .spec()
+                .agent
+                .iter()
+                .flat_map(|agent| &agent.allowed_tools)
+                .map(ToString::to_string)
+                .collect();
+            let kept = shlex::try_quote(&rules.join(","))
+                .map(|rules| format!(", and --allowed-tools {rules} to keep the present rules"));
+            format!(
+                "resume with that flag if you agree{}",
+                kept.ok().filter(|_| !rules.is_empty()).unwrap_or_default()
+            )
+        }
         Status::Blocked(_) => "clear the obstacle, or resume with --subgoal to tell the agent more".into(),
         _ => String::new(),
     };

@@ -8,7 +8,10 @@ pub mod progress;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use comfy_table::{Table, presets};
 use goal_core::text::plain;
+
+pub use self::ask::{confirm, is_attended};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -27,6 +30,23 @@ fn write_out(styled_lines: &str) {
 
 pub fn print(style: Style, text: impl AsRef<str>) {
     write_out(&(styled(style, text.as_ref()) + "\n"));
+}
+
+/// Prints text that ends its own lines, and says whether anybody is still reading.
+pub fn print_piece(text: &str) -> std::io::Result<()> {
+    std::io::stdout().write_all(plain(text).as_bytes())
+}
+
+pub fn print_table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>) {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows.iter().map(|row| row.iter().map(|cell| plain(cell).replace('\n', " "))));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    print(PLAIN, table.trim_fmt());
 }
 
 /// Labels with their values beside them. Empty values are left out.

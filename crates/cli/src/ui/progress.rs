@@ -144,6 +144,12 @@ impl Progress {
         );
     }
 
+    /// Ends the output of a run that goes on elsewhere.
+    pub fn leave(&self, message: &str) {
+        self.status_line.iter().for_each(ProgressBar::finish_and_clear);
+        if self.json { self.finish(&[], false) } else { ui::print(PLAIN, message) }
+    }
+
     /// The closing summary, or the last JSON line.
     pub fn finish(&self, survivors: &[Survivor], worked_elsewhere: bool) {
         self.status_line.iter().for_each(ProgressBar::finish_and_clear);
@@ -262,8 +268,12 @@ struct Hidden<'a>(&'a ProgressBar);
 
 impl<'a> Hidden<'a> {
     fn new(line: &'a ProgressBar) -> Self {
+        // Hiding leaves the last drawing on the screen, so an empty one is made first.
+        let style = line.style();
+        line.set_style(ProgressStyle::with_template("").unwrap_or_else(|_| style.clone()));
+        line.force_draw();
         line.set_draw_target(ProgressDrawTarget::hidden());
-        ui::write_out("\r\x1b[2K");
+        line.set_style(style);
         Hidden(line)
     }
 }

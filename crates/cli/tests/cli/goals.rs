@@ -39,7 +39,7 @@ fn the_log_is_whole_and_the_file_has_the_last_ten() {
         "no goal",
         "anet goal list",
     );
-    sandbox.anet(&["goal", "list", "nihgt"]).assert_error(1, "no node", "list all");
+    sandbox.anet(&["goal", "list", "nihgt"]).assert_error(1, "no node", "anet node create");
 }
 
 #[test]

@@ -80,9 +80,13 @@ fn a_key_goes_only_to_the_server_that_it_was_set_for() {
     for provider in ["anthropic", "openai"] {
         sandbox.run("true", &["--judge", provider, "--judge-url", &other.url]);
     }
+    let for_the_providers_own_url = r#"{"judge": {"provider": "openai", "key_env": "MY_KEY"}}"#;
+    sandbox.write("../home/.anet/config.json", for_the_providers_own_url);
+    sandbox.run("true", &["--judge-url", &other.url, "--gate", "env > ../env"]);
+    assert!(!sandbox.read("../env").contains("MY_KEY"));
     assert_eq!(
         Vec::from_iter(other.requests().iter().map(|request| request.head.contains("secret"))),
-        [false, false]
+        [false; 3]
     );
 }
 

@@ -4,6 +4,8 @@
 mod bad_input;
 mod goals;
 mod judges;
+mod node_files;
+mod nodes;
 mod origins;
 mod proof;
 mod running;
@@ -11,3 +13,4 @@ mod sandbox;
 mod server;
 mod stopping;
 mod terminal;
+mod tools;

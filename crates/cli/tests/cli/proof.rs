@@ -30,8 +30,8 @@ fn a_committed_edit_of_the_gates_script_is_named_and_blocks() {
         assert_eq!(sandbox.goals()[0]["detail"], "not put back: tests/answer.sh");
 
         sandbox.sh("echo 'grep -q 42 answer' > tests/answer.sh");
-        let ran = sandbox.resume(&["--agent-cmd", MENDS, "--accept-claim"]);
-        assert_eq!(ran.outcome(), "0 complete met claim after 3", "a person's edit is the new baseline");
+        let ran = sandbox.resume(&["--agent-cmd", MENDS]);
+        assert_eq!(ran.outcome(), "0 complete met gates after 3", "a person's edit is the new baseline");
     }
 }
 

@@ -14,6 +14,8 @@ pub const GATE: &str = "grep -qx 42 answer || { echo \"wanted 42, found $(cat an
 /// Mends the answer on turn 2, and always says that it is done.
 pub const MENDS: &str =
     "cat > ../prompt$ANET_TURN; [ $ANET_TURN = 1 ] || echo 42 > answer; echo GOAL_COMPLETE";
+pub const GOALS: &str = ".anet/nodes/bot/goals.json";
+pub const CONFIG: &str = ".anet/nodes/bot/config.json";
 pub const BUSY: &str = "echo $ANET_TURN > notes; echo step $ANET_TURN";
 
 pub struct Sandbox {
@@ -60,7 +62,7 @@ impl Sandbox {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::new(if program == "anet" { env!("CARGO_BIN_EXE_anet") } else { program });
         command.env_clear().envs(self.environment.clone()).env("ANET", env!("CARGO_BIN_EXE_anet"));
         command.current_dir(&self.project).stdin(Stdio::null());
         command
@@ -82,7 +84,7 @@ impl Sandbox {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
-        let mut command = self.command(env!("CARGO_BIN_EXE_anet"));
+        let mut command = self.command("anet");
         command.args(arguments);
         self.spawn(command)
     }
@@ -109,6 +111,66 @@ impl Sandbox {
 
     pub fn newest_id(&self) -> String {
         self.goals().last().unwrap()["goal_id"].as_str().unwrap().to_owned()
+    }
+
+    /// Runs a command that must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        let ran = self.anet(arguments);
+        assert_eq!(ran.code, 0, "{arguments:?}: {}", ran.stderr);
+        ran.stdout
+    }
+
+    /// A project with the node `bot`.
+    pub fn with_node(agent: &str, flags: &[&str]) -> Sandbox {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&[&["node", "create", "bot", "--agent-cmd", agent], flags].concat());
+        sandbox
+    }
+
+    pub fn start_node(&self) -> Running {
+        let node = self.start(&["node", "start", "bot"]);
+        node.wait_for("started as process");
+        node
+    }
+
+    /// Adds an hourly job to `bot`, and returns its id.
+    pub fn add(&self, text: &str, flags: &[&str]) -> String {
+        let record: Value = serde_json::from_str(
+            &self.ok(&[&["goal", "add", "bot", text, "--every", "1h", "--json"], flags].concat()),
+        )
+        .unwrap();
+        record["goal_id"].as_str().unwrap().to_owned()
+    }
+
+    pub fn show(&self, id: &str) -> Value {
+        serde_json::from_str(&self.ok(&["goal", "show", id, "--json"])).unwrap()
+    }
+
+    /// Wakes a goal of a running node, and returns its record once the wake is over.
+    pub fn wake(&self, id: &str) -> Value {
+        let turns = self.show(id)["turns"].as_u64().unwrap();
+        self.ok(&["goal", "wake", id]);
+        eventually("the wake", || {
+            let record = self.show(id);
+            record["turns"].as_u64() > Some(turns) && record["phase"] == "idle"
+        });
+        self.show(id)
+    }
+
+    /// Changes a JSON file in place, as an editor would.
+    pub fn edit_json(&self, path: &str, change: impl FnOnce(&mut Value)) {
+        let mut root = serde_json::from_str(&self.read(path)).unwrap();
+        change(&mut root);
+        self.write(path, root.to_string());
+    }
+
+    /// The names in the node's folder that start like this.
+    pub fn files_like(&self, start: &str) -> Vec<String> {
+        let names = fs::read_dir(self.project.join(".anet/nodes/bot"))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        names.filter(|name| name.starts_with(start)).map(|name| format!(".anet/nodes/bot/{name}")).collect()
     }
 
     /// A file, by its path from the project.
@@ -139,6 +201,7 @@ impl Sandbox {
     pub fn steady(&self, output: &str) -> String {
         let replacements = [
             (r"[0-9a-f]{40}", "[commit]"),
+            (r"\b86400000\b", "[a day]"),
             (r"\b[0-9a-f]{8}(-[0-9a-f-]{27})?\b", "[id]    "),
             (r"\d{4}-\d\d-\d\d[ T][\d:.]+Z?", "[time]"),
             (r"(turns?), \d+m?s", "$1, [duration]"),

@@ -1,40 +1,61 @@
 //! Limits on turns, time, tokens and cost.
 
+use std::collections::VecDeque;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Machine, Stage};
 use crate::text::count;
-use crate::time::{after, format_duration};
-use crate::{PauseReason, Status, Timestamp, Usage};
+use crate::time::{after, between, format_duration};
+use crate::{AlertKind, PauseReason, Status, Timestamp, Usage, WaitCause};
+
+const DAY: Duration = Duration::from_secs(86_400);
+/// Spend is lumped together by this many seconds, which keeps the record small.
+const LUMP: i64 = 1800;
 
 /// What has been used since the goal was made or last resumed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Budget {
     pub(crate) since: Timestamp,
     pub(crate) turns: u32,
-    usage: Usage,
+    /// Each with the time of its last part. A continuous goal has one; a scheduled one's leave after a day.
+    lumps: VecDeque<(Timestamp, Usage)>,
 }
 
 impl Budget {
     pub(crate) fn fresh(now: Timestamp) -> Self {
-        Budget { since: now, turns: 0, usage: Usage::default() }
+        Budget { since: now, turns: 0, lumps: VecDeque::new() }
     }
 }
 
 impl Machine<'_> {
     /// Counts usage, and stops the turn that takes the goal past a limit.
     pub(super) fn spend(&mut self, usage: Usage) {
-        self.goal.budget.usage += usage;
-        self.goal.updated_at = self.now;
+        let (now, rolls, lumps) = (self.now, self.goal.spec.is_scheduled(), &mut self.goal.budget.lumps);
+        lumps.retain(|(at, _)| !rolls || between(*at, now) < DAY);
+        let last = lumps.pop_back_if(|(at, _)| !rolls || at.timestamp() / LUMP == now.timestamp() / LUMP);
+        lumps.push_back((now, last.map_or(Usage::default(), |(_, so_far)| so_far) + usage));
+        self.goal.updated_at = now;
         // Only the work is stopped: a turn that has in fact finished may still pass its gates.
         let in_turn = self.goal.running.as_ref().is_some_and(|work| work.stage == Stage::Turn);
-        if in_turn && self.spending_limit().is_some() {
+        if in_turn && self.spending_limit(now).is_some() {
             self.stop_work();
         }
     }
 
-    fn spending_limit(&self) -> Option<(PauseReason, String)> {
-        let (limits, used) = (&self.goal.spec.limits, &self.goal.budget.usage);
+    fn spending_limit(&self, at: Timestamp) -> Option<(PauseReason, String)> {
+        let counts = |(spent_at, _): &&(Timestamp, Usage)| {
+            !self.goal.spec.is_scheduled() || between(*spent_at, at) < DAY
+        };
+        let used = self
+            .goal
+            .budget
+            .lumps
+            .iter()
+            .filter(counts)
+            .fold(Usage::default(), |sum, (_, usage)| sum + *usage);
+        let limits = &self.goal.spec.limits;
         let tokens = limits.tokens.zip(used.tokens()).filter(|(limit, used)| used >= limit);
         let cost = limits.cost_usd.zip(used.cost_usd).filter(|(limit, used)| used >= limit);
         match (tokens, cost) {
@@ -48,27 +69,35 @@ impl Machine<'_> {
         }
     }
 
-    /// Pauses the goal if no model may be called, and says whether that is so.
+    /// Says whether no model may be called. If so, a continuous goal pauses, and a scheduled one rests
+    /// until enough of its spend is a day old.
     pub(super) fn stop_if_spent(&mut self) -> bool {
-        self.spending_limit().map(|(reason, detail)| self.stop(Status::Paused(reason), detail)).is_some()
+        let Some((reason, detail)) = self.spending_limit(self.now) else { return false };
+        if self.goal.spec.is_scheduled() {
+            let mut ends = self.goal.budget.lumps.iter().map(|(at, _)| after(*at, DAY));
+            let lifts = ends.find(|end| self.spending_limit(*end).is_none()).unwrap_or(after(self.now, DAY));
+            self.goal.stage = Stage::Rest;
+            self.alert(AlertKind::Failing, format!("{detail} in a day"));
+            self.park_until(lifts, WaitCause::Budget);
+        } else {
+            self.stop(Status::Paused(reason), detail);
+        }
+        true
     }
 
-    /// Pauses the goal if no turn may start, and says whether that is so.
+    /// Says whether no turn may start, and if so has dealt with that.
     pub(super) fn stop_if_no_turn_left(&mut self) -> bool {
-        if self.stop_if_spent() {
-            return true;
-        }
+        self.stop_if_spent() || self.stop_if_out_of_turns()
+    }
+
+    pub(super) fn stop_if_out_of_turns(&mut self) -> bool {
         let limit = self.goal.spec.limits.turns.filter(|limit| self.goal.budget.turns >= *limit);
         let detail = limit.map(|limit| format!("the limit of {} is reached", count(limit, "turn")));
         detail.map(|detail| self.stop(Status::Paused(PauseReason::TurnLimit), detail)).is_some()
     }
 
-    pub(super) fn time_is_up_at(&self) -> Option<Timestamp> {
-        self.goal.spec.limits.time.map(|limit| after(self.goal.budget.since, limit))
-    }
-
     pub(super) fn enforce_time_limit(&mut self) {
-        if self.time_is_up_at().is_some_and(|end| self.now >= end) {
+        if self.goal.time_is_up_at().is_some_and(|end| self.now >= end) {
             self.stop_for_time("is reached");
             self.stop_work();
         }

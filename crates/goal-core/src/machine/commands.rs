@@ -1,7 +1,7 @@
 //! Carrying out commands that their origin may give.
 
-use super::{Budget, Machine, Slots, Stage, Streaks};
-use crate::time::between;
+use super::{Budget, Machine, Stage, Streaks};
+use crate::time::{between, format_time};
 use crate::{
     BlockReason, Command, Completion, Happening, Origin, PauseReason, Refusal, Spec, Status, WaitCause,
 };
@@ -12,7 +12,7 @@ impl Machine<'_> {
         match command {
             Command::Resume => self.resume(origin),
             Command::Cancel => self.set_status(Status::Cancelled, format!("cancelled by {origin}")),
-            Command::Complete if origin == Origin::Agent => self.claim_for_wake()?,
+            Command::Complete if origin == Origin::Agent => self.take_as_marker()?,
             Command::Complete => {
                 self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}"))
             }
@@ -25,12 +25,35 @@ impl Machine<'_> {
             Command::Wake if origin == Origin::Owner && !self.goal.spec.is_scheduled() => {
                 self.cut_wait_short()
             }
+            Command::Pause if matches!(status, Status::Paused(_)) => {}
             _ if status != Status::Active => return Err(Refusal::NotActive(status)),
             Command::Pause => {}
             Command::Wait(wait) => self.park(wait, WaitCause::Person)?,
             Command::Wake => {
-                self.cut_wait_short();
-                self.goal.slots.wake_now(self.now);
+                // An agent may not cut short what holds its own spend back.
+                if origin == Origin::Owner
+                    || self.goal.waiting.as_ref().is_some_and(|waiting| waiting.cause == WaitCause::Agent)
+                {
+                    self.cut_wait_short();
+                }
+                let is_retrying = self.goal.stage == Stage::Turn && self.goal.running.is_none();
+                if self.goal.spec.is_scheduled() && !is_retrying {
+                    self.goal.slots.wake_at(self.now, origin, true);
+                }
+            }
+            Command::Reschedule(_) | Command::Skip(_) if !self.goal.spec.is_scheduled() => {
+                return Err(Refusal::Forbidden { origin, action: "schedule a continuous goal" });
+            }
+            Command::Reschedule(time) => {
+                self.goal.slots.wake_at(time, origin, false);
+                self.log(Happening::Notice {
+                    message: format!("{origin} moved the next wake to {}", format_time(time)),
+                });
+            }
+            Command::Skip(reason) => {
+                if self.goal.awaits_slot() && self.goal.slots.skip_to(&self.goal.spec, self.now).is_some() {
+                    self.skip_wake(reason);
+                }
             }
         }
         self.goal.updated_at = self.now;
@@ -56,14 +79,14 @@ impl Machine<'_> {
             goal.streaks =
                 Streaks { lost_conversation: goal.streaks.lost_conversation, ..Streaks::default() };
             goal.stall.forgive();
-            goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Retry);
+            goal.waiting.take_if(|waiting| matches!(waiting.cause, WaitCause::Retry | WaitCause::Budget));
         }
         if was == Status::Blocked(BlockReason::Unproved) && goal.spec.checks.accept_claim {
             // The claim stands already, so no turn is needed to repeat it.
             goal.stage = Stage::Guard;
         }
         if was != Status::Active {
-            goal.slots.skip_to(&goal.spec.pace, self.now);
+            goal.slots.skip_to(&goal.spec, self.now);
         }
         if goal.running.as_ref().is_none_or(|work| work.stage != Stage::Turn) && was != Status::Active {
             self.reopen();
@@ -91,8 +114,13 @@ impl Machine<'_> {
             goal.missing = None;
             goal.verdict = None;
         }
-        if old.pace != new.pace {
-            goal.slots = Slots::starting(&new.pace, self.now);
+        if old.recurrence().map(|pace| &pace.schedule) != new.recurrence().map(|pace| &pace.schedule) {
+            goal.slots.restart(new, self.now);
+            goal.slots.by_agent =
+                origin == Origin::Agent || (origin == Origin::Remote && goal.slots.by_agent);
+        }
+        if old.limits != new.limits && origin == Origin::Owner {
+            goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Budget);
         }
         if old.is_scheduled() != new.is_scheduled() && goal.running.is_none() {
             goal.stage = Stage::first(new);

@@ -68,7 +68,7 @@ impl Machine<'_> {
                     self.stop(Status::Paused(gives_up_as), detail);
                     return true;
                 }
-                streaks.outages += 1;
+                streaks.outages = streaks.outages.saturating_add(1);
                 streaks.outage_time += pause;
                 if is_first {
                     self.alert(AlertKind::Failing, failure.to_string());
@@ -84,8 +84,8 @@ impl Machine<'_> {
     /// Counts a failed turn or wake, and pauses the goal or lets it try again.
     pub(super) fn count_failure(&mut self, cause: &str) {
         let scheduled = self.goal.spec.is_scheduled();
-        self.goal.streaks.failures += 1;
-        self.goal.stage = if scheduled { Stage::Rest } else { Stage::Turn };
+        self.goal.streaks.failures = self.goal.streaks.failures.saturating_add(1);
+        self.leave_round();
         let failures = self.goal.streaks.failures;
         if failures >= self.goal.spec.limits.failures.unwrap_or(if scheduled { 5 } else { 3 }) {
             let detail = format!("{} in a row; the last: {cause}", count(failures, "failure"));
@@ -110,6 +110,10 @@ impl Machine<'_> {
         match self.goal.streaks.check_failures {
             tries @ ..CHECK_TRIES if running.stage == Stage::Probe => self.probe_again(tries),
             tries @ ..CHECK_TRIES => self.retry_after(tries),
+            _ if self.goal.spec.is_scheduled() => {
+                self.goal.streaks.check_failures = 0;
+                self.fail_turn(&failure.message);
+            }
             tries => {
                 let detail = format!("no result in {tries} tries; the last: {failure}");
                 self.stop(Status::Paused(PauseReason::JudgeFailed), detail);

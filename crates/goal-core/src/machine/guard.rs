@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Machine, Stage};
-use crate::{AlertKind, Depth, Happening, Inspection, ProtectedFile, Protection, Work};
+use crate::{AlertKind, Depth, Happening, Inspection, ProtectedFile, Protection, Work, Workspace};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Guard {
     pub(super) has_baseline: bool,
     /// Whether the goal was stopped or resting, so that a person may have changed files.
     pub(super) may_have_been_edited: bool,
+    /// Whether a wake ended with no look, so that its edits could later pass for a person's or the reverse.
+    pub(crate) owes_a_look: bool,
     /// How much of the folder has been looked at since anything could last have changed it.
     seen: Option<Depth>,
     /// What was protected when edits were last taken in.
@@ -36,6 +38,17 @@ impl Guard {
         against_baseline.map(|(path, _)| path).chain(against_adopted.map(|(path, _)| path)).cloned().collect()
     }
 
+    /// Whether a file holds what a person put there, so that it is no turn's doing.
+    pub(super) fn is_a_persons(&self, path: &str) -> bool {
+        self.adopted
+            .get(path)
+            .is_some_and(|kept| self.differing.get(path).is_some_and(|file| file.content == *kept))
+    }
+
+    pub(super) fn wake_ended(&mut self) {
+        self.owes_a_look = self.has_baseline && self.seen.is_none();
+    }
+
     pub(super) fn has_seen_all(&self) -> bool {
         self.seen == Some(Depth::Whole)
     }
@@ -58,15 +71,31 @@ impl Guard {
     }
 
     /// Takes what differs from the last look for a person's work, unless a turn ran after that look.
-    pub(super) fn adopt(&mut self, now: &BTreeMap<String, ProtectedFile>, protection: &Protection) {
+    pub(super) fn adopt(
+        &mut self,
+        now: &BTreeMap<String, ProtectedFile>,
+        protection: &Protection,
+        left: Option<&Workspace>,
+    ) {
         // A file that is no longer protected is no longer reported, which must not look like a change.
-        if std::mem::replace(&mut self.protection, protection.clone()) != *protection {
+        let is_new = std::mem::replace(&mut self.protection, protection.clone()) != *protection;
+        if is_new {
             self.adopted.retain(|path, _| now.contains_key(path));
         }
         if self.seen.is_none() {
             return;
         }
-        for (path, file) in now.iter().filter(|(path, file)| self.differing.get(*path) != Some(file)) {
+        // A file that is protected only from now on has no last look; if a turn changed it, it is the turn's.
+        let by_a_turn = |path: &String| {
+            left.is_none_or(|left| {
+                left.unlisted > 0 || left.changes.iter().any(|change| change.path == *path)
+            })
+        };
+        let by_a_person = |(path, file): &(&String, &ProtectedFile)| match self.differing.get(*path) {
+            Some(then) => then != *file,
+            None => !is_new || !by_a_turn(path),
+        };
+        for (path, file) in now.iter().filter(by_a_person) {
             self.adopted.insert(path.clone(), file.content);
         }
         for restored in self.differing.keys().filter(|path| !now.contains_key(*path)) {
@@ -80,7 +109,11 @@ impl Machine<'_> {
         let goal = &mut *self.goal;
         goal.guard.differing = inspection.protected;
         goal.guard.seen = Some(if inspection.workspace.is_some() { Depth::Whole } else { Depth::Protected });
-        if let Some(workspace) = inspection.workspace {
+        if let Some(mut workspace) = inspection.workspace {
+            workspace
+                .changes
+                .iter_mut()
+                .for_each(|change| change.alters_check &= !goal.guard.is_a_persons(&change.path));
             goal.workspace = Some(workspace);
         }
     }
@@ -106,9 +139,13 @@ impl Machine<'_> {
 
     pub(super) fn closed(&mut self, inspection: Option<Inspection>) {
         if let Some(inspection) = inspection {
+            let is_whole = inspection.workspace.is_some();
             self.record_look(inspection);
-            self.log_changes();
+            if is_whole {
+                self.log_changes();
+            }
         }
+        self.goal.guard.owes_a_look = false;
         if std::mem::take(&mut self.goal.winding_down) {
             self.goal.updated_at = self.now;
             self.alert(AlertKind::Finished, self.goal.detail.clone());

@@ -32,6 +32,9 @@ use crate::{
 pub(crate) enum Stage {
     /// A scheduled goal waits for its slot.
     Rest,
+    /// Its conditions run.
+    When,
+    WhenChanged,
     Draft,
     /// The gates run before a turn, for its prompt.
     OpeningGates,
@@ -113,6 +116,10 @@ impl Machine<'_> {
         match event {
             Event::Start => self.take_hold(),
             Event::Tick => {}
+            Event::Release => {
+                self.goal.is_released = true;
+                self.stop_work();
+            }
             Event::Interrupt => {
                 self.stop(Status::Paused(PauseReason::Interrupted), "a signal stopped the run");
                 self.stop_work();
@@ -157,6 +164,9 @@ impl Machine<'_> {
             (_, Outcome::Failed(failure)) => self.check_failed(running, failure),
             (Stage::Draft, Outcome::Drafted(answer)) => self.drafted(running, &answer),
             (Stage::OpeningGates | Stage::Gates, Outcome::Gates(results)) => self.gates_ran(stage, results),
+            (Stage::When | Stage::WhenChanged, Outcome::Gates(mut results)) if results.len() == 1 => {
+                self.condition_ran(stage, results.remove(0))
+            }
             (Stage::Probe, Outcome::Gates(results)) => self.probed_commands(results),
             (Stage::Probe, Outcome::Process(identity)) => self.probed_process(identity),
             (Stage::Baseline | Stage::Adopt, Outcome::Inspected(inspection)) => {
@@ -179,7 +189,7 @@ impl Machine<'_> {
     /// Moves on until there is work for the host, or nothing to do before the deadline.
     fn advance(&mut self) {
         self.enforce_time_limit();
-        while self.goal.running.is_none() {
+        while self.goal.running.is_none() && !self.goal.is_released {
             if self.goal.status != Status::Active {
                 return self.wind_down();
             }
@@ -187,7 +197,7 @@ impl Machine<'_> {
                 self.adopt();
                 continue;
             }
-            if self.goal.waiting.is_some() {
+            if self.goal.waiting.is_some() && !self.goal.guard.owes_a_look {
                 if self.keep_waiting() {
                     return;
                 }
@@ -196,9 +206,11 @@ impl Machine<'_> {
             if self.goal.stage.is_review() && self.terms_changed() {
                 self.restart_review();
             }
-            match self.goal.stage {
-                Stage::Rest if !self.slot_is_due() => return,
-                Stage::Rest => self.begin_wake(),
+            let stage = self.goal.stage;
+            match stage {
+                Stage::Rest if self.rest() => return,
+                Stage::Rest => {}
+                Stage::When | Stage::WhenChanged => self.run_condition(stage),
                 Stage::Draft => self.draft(),
                 Stage::OpeningGates => self.run_gates(Stage::Baseline),
                 Stage::Baseline => self.take_baseline(),
@@ -218,23 +230,19 @@ impl Machine<'_> {
 
     fn finish(mut self) -> Step {
         let goal = &*self.goal;
-        let idle = goal.running.is_none();
-        let wait =
-            goal.waiting.as_ref().filter(|_| idle).map(|waiting| waiting.next_probe.unwrap_or(waiting.until));
-        let slot = goal.slots.next.filter(|_| idle && goal.stage == Stage::Rest && wait.is_none());
-        let active = goal.status == Status::Active;
-        let stoppable = goal.running.as_ref().is_some_and(|work| work.stage == Stage::Turn && !work.stopping);
-        let deadlines = [
-            wait.filter(|_| active),
-            slot.filter(|_| active),
-            self.time_is_up_at().filter(|_| active || stoppable),
-        ];
-        self.step.deadline = deadlines.into_iter().flatten().min();
+        self.step.deadline = match &goal.running {
+            Some(work) if work.stopping || work.stage == Stage::Closing => None,
+            Some(_) => goal.time_is_up_at(),
+            None => goal.due_at().filter(|_| !goal.is_released),
+        };
         self.step
     }
 
     fn start(&mut self, stage: Stage, work: Work) {
-        self.goal.guard.before(&work);
+        // Conditions are the owner's own look at things, and follow no turn.
+        if !matches!(stage, Stage::When | Stage::WhenChanged) {
+            self.goal.guard.before(&work);
+        }
         self.goal.last_attempt.0 += 1;
         self.goal.running = Some(Running { stage, since: self.now, stopping: false });
         self.goal.updated_at = self.now;

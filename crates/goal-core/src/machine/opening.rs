@@ -2,10 +2,11 @@
 
 use super::{Machine, Running, Stage};
 use crate::text::inline_code;
-use crate::{Contract, Depth, Failure, Happening, Inspection, Work, prompt};
+use crate::{Contract, Depth, Failure, Happening, Inspection, Status, Work, prompt};
 
 impl Machine<'_> {
     pub(super) fn take_hold(&mut self) {
+        self.goal.is_released = false;
         if self.goal.running.take().is_some_and(|work| work.stage == Stage::Turn) {
             self.turn_was_cut_off();
         }
@@ -15,7 +16,10 @@ impl Machine<'_> {
     /// Nothing that was seen before a stop is taken to hold after it.
     pub(super) fn reopen(&mut self) {
         let goal = &mut *self.goal;
-        goal.guard.may_have_been_edited |= goal.guard.has_baseline && goal.status == crate::Status::Active;
+        // A scheduled goal is taken hold of for every skipped slot too, and looks when a wake begins.
+        let is_resting = matches!(goal.stage, Stage::Rest | Stage::When | Stage::WhenChanged);
+        goal.guard.may_have_been_edited |=
+            goal.guard.has_baseline && goal.status == Status::Active && !is_resting;
         match goal.stage {
             Stage::Turn if !goal.spec.is_scheduled() => goal.stage = Stage::OpeningGates,
             stage if stage.is_review() => self.restart_review(),
@@ -54,7 +58,9 @@ impl Machine<'_> {
     /// The baseline follows the first run of the gates, so that what they build is no change.
     pub(super) fn take_baseline(&mut self) {
         let spec = &self.goal.spec;
-        if self.goal.guard.has_baseline || (spec.is_scheduled() && spec.checks.protection().is_empty()) {
+        if self.goal.guard.has_baseline
+            || (spec.is_scheduled() && spec.checks.protection().is_empty() && spec.checks.judge.is_none())
+        {
             self.goal.stage = Stage::Turn;
         } else {
             self.look(Stage::Baseline, Depth::Baseline);
@@ -76,7 +82,7 @@ impl Machine<'_> {
             }
         }
         let protection = self.goal.spec.checks.protection();
-        self.goal.guard.adopt(&inspection.protected, &protection);
+        self.goal.guard.adopt(&inspection.protected, &protection, self.goal.workspace.as_ref());
         self.goal.guard.has_baseline = true;
         self.goal.guard.may_have_been_edited = false;
         self.goal.streaks.check_failures = 0;

@@ -113,12 +113,15 @@ impl Machine<'_> {
         if self.goal.spec.is_scheduled() {
             return self.decide_wake(stage);
         }
-        if let Some(wait) = self.goal.round.wait.clone() {
-            return self.begin_agent_wait(wait);
-        }
         let changed = self.goal.guard.violations();
         if changed.iter().any(|path| self.goal.guard.asked_back.contains(path)) {
             return self.block(BlockReason::ProtectedChanged, format!("not put back: {}", listed(&changed)));
+        }
+        // Waiting for the gates would run a script that the turn has edited.
+        if let Some(wait) =
+            self.goal.round.wait.clone().filter(|wait| changed.is_empty() || *wait != Wait::Gates)
+        {
+            return self.begin_agent_wait(wait);
         }
         if !changed.is_empty() {
             self.log(Happening::Notice {
@@ -148,6 +151,9 @@ impl Machine<'_> {
         self.goal.streaks.reached_model();
         self.goal.verdict = Some((verdict.clone(), quote_observed));
         self.log(Happening::Verdict { verdict: verdict.clone(), quote_observed });
+        if self.goal.spec.is_scheduled() {
+            return self.judged_wake(verdict, quote_observed);
+        }
         let reason =
             if verdict.reason.is_empty() { "The judge gave no reason.".into() } else { verdict.reason };
         match verdict.verdict {
@@ -177,12 +183,20 @@ impl Machine<'_> {
             goal.verdict().filter(|(_, observed)| *observed).and_then(|(verdict, _)| verdict.quote.as_ref());
         match (mended, quote.filter(|_| checks.judge.is_some())) {
             (Some(gate), _) if altered.is_empty() => {
-                Ok((Proof::Gates, format!("{} went from failing to passing", inline_code(&gate.command))))
+                let is_untouched =
+                    goal.workspace.as_ref().is_some_and(|workspace| workspace.changes.is_empty());
+                let caveat = if is_untouched { ", though no file changed" } else { "" };
+                Ok((
+                    Proof::Gates,
+                    format!("{} went from failing to passing{caveat}", inline_code(&gate.command)),
+                ))
             }
             (_, Some(quote)) => Ok((Proof::Judge, format!("the judge quoted {}", inline_code(quote)))),
             _ if checks.accept_claim => Ok((Proof::Claim, "the claim was accepted without proof".into())),
             _ if checks.judge.is_some() => Err(Missing::Proof),
-            _ if checks.gates.is_empty() => Ok((Proof::Claim, "the agent says so, and no check ran".into())),
+            _ if checks.gates.is_empty() => {
+                Ok((Proof::Claim, "the agent says so, and there is no gate or judge".into()))
+            }
             _ if altered.is_empty() => {
                 Ok((Proof::Claim, "the agent says so; the gates passed from the start".into()))
             }
@@ -265,7 +279,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn block(&mut self, reason: BlockReason, detail: String) {
-        self.goal.stage = Stage::Turn;
+        self.leave_round();
         self.stop(Status::Blocked(reason), detail);
     }
 }

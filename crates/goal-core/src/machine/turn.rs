@@ -27,6 +27,9 @@ pub(crate) struct Round {
     pub(super) wait: Option<Wait>,
     pub(super) timed_out: bool,
     pub(super) did_something_new: bool,
+    pub(super) did_nothing: bool,
+    /// Whether this reviews a claim that an agent made between wakes.
+    pub(super) without_turn: bool,
     pub(super) denials: Vec<Denial>,
     /// The folder's content before the turn, as far as that is known.
     pub(super) state_before: Option<u64>,
@@ -66,12 +69,10 @@ impl Machine<'_> {
             Outcome::Stopped => {
                 self.log_failed_turn(Failure::other("it was stopped"));
                 self.tell_agent("Your last turn was stopped part-way. Check what state it left.".into());
-                if !(running.stopping && self.stop_if_spent()) {
+                if !(running.stopping && (self.goal.is_released || self.stop_if_spent())) {
                     self.stop(Status::Paused(PauseReason::Interrupted), "the turn was cancelled");
                 }
-                if self.goal.spec.is_scheduled() {
-                    self.goal.stage = Stage::Rest;
-                }
+                self.leave_round();
             }
             _ => {
                 self.turn_failed(running, Failure::other("the host answered with the wrong kind of outcome"))
@@ -84,6 +85,7 @@ impl Machine<'_> {
         goal.notes.clear();
         goal.streaks.reached_model();
         goal.streaks.lost_conversation = false;
+        goal.round.did_nothing = report.activity.is_empty();
         goal.round.did_something_new = goal.stall.take_activity(report.activity);
         goal.round.timed_out = report.reply.is_none();
         for denial in report.denials.into_iter().take(20) {
@@ -151,7 +153,10 @@ impl Machine<'_> {
             self.note(format!("The turn was stopped at its time limit of {limit}; its changes are kept."));
             return false;
         }
-        let cause = format!("it timed out after {limit} and changed nothing");
+        let cause = format!(
+            "it timed out after {limit}{}",
+            if round.state_after.is_some() { " and changed nothing" } else { "" }
+        );
         self.log_failed_turn(Failure::other(&cause));
         self.fail_turn(&cause);
         true
@@ -164,6 +169,15 @@ impl Machine<'_> {
             self.fail_turn(cause);
         } else {
             self.tell_agent("Your last turn was cut off part-way. Check what state it left.".into());
+        }
+    }
+
+    /// Goes on to the next turn or slot without a decision on this one.
+    pub(super) fn leave_round(&mut self) {
+        self.goal.stage = Stage::Turn;
+        if self.goal.spec.is_scheduled() {
+            self.goal.stage = Stage::Rest;
+            self.goal.guard.wake_ended();
         }
     }
 

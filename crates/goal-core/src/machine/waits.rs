@@ -81,12 +81,14 @@ impl Machine<'_> {
             return false;
         }
         let turn_follows = matches!(self.goal.stage, Stage::Turn | Stage::OpeningGates);
-        if turn_follows && self.stop_if_no_turn_left() {
+        if turn_follows && !self.goal.spec.is_scheduled() && self.stop_if_no_turn_left() {
             return false;
         }
         let timeout = self.goal.spec.checks.gate_timeout;
         let probe = match waiting.wait {
-            Wait::For(_) | Wait::Until(_) if self.time_is_up_at().is_some_and(|end| end <= waiting.until) => {
+            Wait::For(_) | Wait::Until(_)
+                if self.goal.time_is_up_at().is_some_and(|end| end <= waiting.until) =>
+            {
                 self.stop_for_time(&format!("would run out while {waiting}"));
                 return false;
             }
@@ -159,13 +161,15 @@ impl Machine<'_> {
     fn end_wait(&mut self, how: String) {
         let Some(waiting) = self.goal.waiting.take() else { return };
         self.goal.updated_at = self.now;
-        if matches!(waiting.cause, WaitCause::Limit | WaitCause::Retry) {
+        // The slots inside a wait are skipped, also when the wake that met a limit goes on after it.
+        self.skip_slots();
+        if matches!(waiting.cause, WaitCause::Limit | WaitCause::Retry | WaitCause::Budget) {
             return;
         }
         let waited = between(waiting.since, self.now);
         self.tell_agent(format!("{how} Time waited: {}.", format_duration(waited)));
         if self.goal.spec.is_scheduled() {
-            return self.skip_slots();
+            return;
         }
         if waiting.cause == WaitCause::Agent {
             if waited >= SHORTEST_EXCUSE {

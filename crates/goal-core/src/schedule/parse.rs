@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use chrono::{NaiveTime, Weekday};
+use chrono::{DateTime, NaiveDate, NaiveTime, Weekday};
 
-use super::{MIN_INTERVAL, Schedule, Tz};
-use crate::text;
-use crate::time::{narrow, parse_duration};
+use super::{MIN_INTERVAL, Schedule, Tz, cron, first_instant_from};
+use crate::time::{after, narrow, parse_duration};
+use crate::{Timestamp, text};
 
 /// Why a text is no schedule.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -18,18 +18,37 @@ pub enum ScheduleError {
     /// The days are clear, but the time is not.
     #[error("`{0}` needs a time of day such as 09:00, 18:30 or 9am")]
     Time(String),
+    /// A cron expression that is malformed or never matches.
+    #[error("`{0}` is not a cron schedule that ever fires: {1}; give five fields, as in cron 0 9 * * 1-5")]
+    Cron(String, String),
+    /// A one-off whose time has gone.
+    #[error("`{0}` is in the past")]
+    Past(String),
+    /// A text with no schedule in it.
+    #[error("no schedule was given; start with one, such as 5m, daily 09:00 or weekdays 18:30")]
+    Missing,
+    /// No zone of this name.
+    #[error("`{0}` is not a time zone; use an IANA name such as Europe/Berlin or UTC")]
+    Zone(String),
+    /// A text with two.
+    #[error("both `{0}` and `{1}` could be the schedule; put the one that you mean first")]
+    Ambiguous(String, String),
+    /// A text with nothing else.
+    #[error("there is a schedule but no task; write one after it, as in 5m check the queue")]
+    NoTask,
 }
 
 impl Schedule {
-    /// Reads `5m`, `every 5 minutes`, `每小时`, `daily at 9am`, `weekdays 09:00` and the like, in any
+    /// Reads `5m`, `every 5 minutes`, `每小时`, `daily at 9am`, `weekdays 09:00`, `cron 0 9 * * 1-5`,
+    /// `at 2027-03-01 08:00`, `in 2h` and the like, in any
     /// letter case. A time on the wall clock is in `timezone`.
     ///
     /// ```
     /// use goal_core::schedule::{Schedule, Tz};
-    /// let schedule = Schedule::parse("every Monday at 9am", Tz::Europe__Berlin).unwrap();
+    /// let schedule = Schedule::parse("every Monday at 9am", Tz::Europe__Berlin, goal_core::Timestamp::UNIX_EPOCH).unwrap();
     /// assert_eq!(schedule.to_string(), "mon 09:00");
     /// ```
-    pub fn parse(spelling: &str, timezone: Tz) -> Result<Schedule, ScheduleError> {
+    pub fn parse(spelling: &str, timezone: Tz, now: Timestamp) -> Result<Schedule, ScheduleError> {
         let shown = || text::one_line(spelling, 60);
         let lower = narrow(&text::plain(spelling)).to_lowercase();
         let words = lower.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -41,6 +60,24 @@ impl Schedule {
                 false => Err(ScheduleError::TooShort(shown())),
             };
         }
+        if let Some(expression) = words.strip_prefix("cron ") {
+            let expression = expression.trim_matches(['"', '\'']).to_owned();
+            cron(&expression).map_err(|error| {
+                ScheduleError::Cron(shown(), error.to_string().trim_end_matches('.').to_owned())
+            })?;
+            let schedule = Schedule::Cron { expression, timezone };
+            return schedule
+                .next_wake(now, now)
+                .map(|_| schedule)
+                .ok_or_else(|| ScheduleError::Cron(shown(), "no date fits it".into()));
+        }
+        let delayed = words
+            .strip_prefix("in ")
+            .and_then(|delay| parse_duration(delay).ok())
+            .map(|delay| after(now, delay));
+        if let Some(at) = delayed.or_else(|| parse_time(words.strip_prefix("at ")?, timezone)) {
+            return if at > now { Ok(Schedule::Once { at }) } else { Err(ScheduleError::Past(shown())) };
+        }
         if let Some(rest) = strip_any(&words, &["daily", "every day", "每天", "每 天", "每日"]) {
             return Ok(Schedule::TimeOfDay { time: time(rest)?, timezone });
         }
@@ -49,6 +86,22 @@ impl Schedule {
         let days = weekdays(names).ok_or_else(|| ScheduleError::Unreadable(shown()))?;
         Ok(Schedule::Weekday { days, time: time(rest)?, timezone })
     }
+}
+
+/// Reads an RFC 3339 time, or a date and a time such as `2027-03-01 08:00` in `zone`.
+pub fn parse_time(text: &str, zone: Tz) -> Option<Timestamp> {
+    let text = narrow(text.trim()).to_lowercase();
+    DateTime::parse_from_rfc3339(&text).map(|time| time.to_utc()).ok().or_else(|| {
+        let (date, time) = text.split_once([' ', 't'])?;
+        let time = time_of_day(time.trim()).or_else(|| NaiveTime::parse_from_str(time, "%H:%M:%S").ok())?;
+        first_instant_from(NaiveDate::parse_from_str(date, "%Y-%m-%d").ok()?.and_time(time), zone)
+    })
+}
+
+/// Reads an IANA zone's name, such as `Europe/Berlin`, in any letter case.
+pub fn parse_zone(name: &str) -> Result<Tz, ScheduleError> {
+    let zone = chrono_tz::TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(name.trim()));
+    zone.copied().ok_or_else(|| ScheduleError::Zone(text::one_line(name, 60)))
 }
 
 fn strip_any<'a>(text: &'a str, prefixes: &[&str]) -> Option<&'a str> {

@@ -7,6 +7,7 @@ mod failures;
 mod invariants;
 mod limits;
 mod markers;
+mod nodes;
 mod parsers;
 mod permissions;
 mod prompts;

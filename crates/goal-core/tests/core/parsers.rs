@@ -44,7 +44,7 @@ fn hook_answers() {
         (0, "", Some(HookAnswer::Allow)),
         (0, "{}", Some(HookAnswer::Allow)),
         (0, r#"{"decision": "approve"}"#, Some(HookAnswer::Allow)),
-        (0, r#"{"continue": false, "decision": "block"}"#, Some(HookAnswer::Allow)),
+        (0, r#"{"continue": false, "stopReason": "the build broke"}"#, None),
         (
             0,
             "\u{feff}checking\r\n{\r\n \"decision\": \"block\", \"reason\": \"more\"\r\n}\r\n",

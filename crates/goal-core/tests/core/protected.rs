@@ -61,7 +61,7 @@ fn a_persons_edit_after_a_stop_is_the_new_baseline() {
         world.write("tests/sum", if world.turns == 3 { "assert sum" } else { "assert new sum" });
         says(DONE)
     });
-    assert_eq!((sim.resume(), sim.goal.turns()), (met(Proof::Claim), 4));
+    assert_eq!((sim.resume(), sim.goal.turns()), (met(Proof::Gates), 4));
     assert!(!sim.prompt(3).contains("Protected files") && sim.prompt(4).contains("Protected files"));
 }
 
@@ -79,6 +79,23 @@ fn an_edit_by_a_turn_that_crashed_or_was_interrupted_is_not_taken_for_a_persons(
         }
         assert_eq!(sim.resume(), BLOCKED);
     }
+}
+
+#[test]
+fn protecting_a_file_after_a_turn_changed_it_does_not_bless_that_change() {
+    let mut sim = Sim::new(gated(), cheats);
+    sim.run();
+    sim.edit(Origin::Owner, |spec| spec.checks.protect.push("tests/".into())).unwrap();
+    assert_eq!(sim.resume(), BLOCKED);
+}
+
+#[test]
+fn a_wait_for_the_gates_does_not_run_them_over_a_changed_file() {
+    let mut sim = guarded(|world| {
+        cheats(world);
+        says(r#"<goal-wait for="gates" />"#)
+    });
+    assert_eq!((sim.run(), sim.goal.turns()), (BLOCKED, 2));
 }
 
 #[test]

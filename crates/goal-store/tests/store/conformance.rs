@@ -1,6 +1,7 @@
 //! What every `Store` must do. Each case gets two connections to one empty store.
 
-use goal_core::{Command, Entry, Happening, Origin, Status, Usage};
+use goal_core::schedule::Schedule;
+use goal_core::{Command, Entry, Goal, Happening, Origin, Recurrence, Spec, Status, Usage};
 use goal_store::{Finished, Node, Query, Store, StoreError};
 
 use crate::{Scratch, at, goal};
@@ -21,7 +22,10 @@ on_every_store!(
     a_late_writer_is_fenced,
     history_is_kept_whole_and_in_order,
     lists_are_filtered,
-    one_process_holds_a_goal
+    one_process_holds_a_goal,
+    due_goals_come_in_order,
+    a_run_of_skips_is_one_entry,
+    each_revision_remembers_what_it_showed
 );
 
 fn node(project: &str, name: &str) -> Node {
@@ -33,9 +37,9 @@ fn reply(turn: u32, reply: String) -> Entry {
 }
 
 async fn a_late_writer_is_fenced(one: &dyn Store, other: &dyn Store) {
-    let stored = one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    let stored = one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     assert_eq!(other.load("g").await.unwrap(), stored);
-    other.command("g", Origin::Owner, Command::Cancel, at(1)).await.unwrap();
+    other.command("g", Origin::Owner, &[Command::Cancel], at(1)).await.unwrap();
     let late = one.save(&stored.goal, stored.revision, &[reply(1, "late".into())]).await;
     assert!(matches!(late, Err(StoreError::Conflict)));
     assert_eq!(one.load("g").await.unwrap().goal.status(), Status::Cancelled);
@@ -44,7 +48,7 @@ async fn a_late_writer_is_fenced(one: &dyn Store, other: &dyn Store) {
 }
 
 async fn history_is_kept_whole_and_in_order(one: &dyn Store, other: &dyn Store) {
-    let mut stored = one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    let mut stored = one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     let entries: Vec<_> =
         (1..=30).map(|turn| reply(turn, format!("{turn}\n'; --\0{}", "😀".repeat(900)))).collect();
     for pair in entries.chunks(2) {
@@ -61,10 +65,10 @@ async fn lists_are_filtered(store: &dyn Store, _: &dyn Store) {
     for (id, project, name) in
         [("a1", "/p", "n"), ("a2", "/p", "n"), ("a3", "/p", "n"), ("b1", "/p", "m"), ("c%", "/q", "n")]
     {
-        store.insert(&node(project, name), goal(id)).await.unwrap();
+        store.insert(&node(project, name), goal(id), Default::default(), &[]).await.unwrap();
     }
-    store.command("a2", Origin::Owner, Command::Cancel, at(1)).await.unwrap();
-    store.command("a1", Origin::Owner, Command::Cancel, at(2)).await.unwrap();
+    store.command("a2", Origin::Owner, &[Command::Cancel], at(1)).await.unwrap();
+    store.command("a1", Origin::Owner, &[Command::Cancel], at(2)).await.unwrap();
     for (query, expected) in [
         (Query::default(), "a1 a2 a3 b1 c%"),
         (Query::of(&node("/p", "n")), "a1 a2 a3"),
@@ -78,12 +82,60 @@ async fn lists_are_filtered(store: &dyn Store, _: &dyn Store) {
 }
 
 async fn one_process_holds_a_goal(one: &dyn Store, other: &dyn Store) {
-    one.insert(&node("/p", "n"), goal("g")).await.unwrap();
+    one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     let mut claim = one.claim("g").await.unwrap();
     assert!(matches!(other.claim("g").await, Err(StoreError::Held(_))));
     assert!(other.is_held("g").await.unwrap());
-    other.command("g", Origin::Owner, Command::Pause, at(1)).await.unwrap();
+    other.command("g", Origin::Owner, &[Command::Pause], at(1)).await.unwrap();
     tokio::time::timeout(std::time::Duration::from_secs(30), claim.changed()).await.unwrap();
     drop(claim);
     assert!(!other.is_held("g").await.unwrap() && other.claim("g").await.is_ok());
+}
+
+async fn due_goals_come_in_order(store: &dyn Store, _: &dyn Store) {
+    let here = node("/p", "n");
+    for (id, minutes) in [("late", 9), ("soon", 2), ("archived", 1), ("paused", 1)] {
+        let pace = Recurrence::new(Schedule::Interval { interval_ms: minutes * 60_000 }).into();
+        store
+            .insert(
+                &here,
+                Goal::new(id, Spec { pace, ..Spec::new("x") }, at(0)).unwrap(),
+                Default::default(),
+                &[],
+            )
+            .await
+            .unwrap();
+    }
+    store.insert(&here, goal("run"), Default::default(), &[]).await.unwrap();
+    store.annotate("archived", &Default::default(), true).await.unwrap();
+    let mut paused = store.command("paused", Origin::Owner, &[Command::Pause], at(1)).await.unwrap();
+    let _ = paused.goal.handle(goal_core::Event::Start, at(1));
+    store.save(&paused.goal, paused.revision, &[]).await.unwrap();
+    let soonest = store.soonest(&here, 9).await.unwrap();
+    assert_eq!(Vec::from_iter(soonest.iter().map(|stored| stored.goal.id())), ["soon", "late"]);
+    assert_eq!(store.count_waking(&here).await.unwrap(), 2);
+}
+
+async fn a_run_of_skips_is_one_entry(store: &dyn Store, _: &dyn Store) {
+    let mut stored = store.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
+    let skip = Entry { at: at(0), what: Happening::Skipped { wakes: 1, reason: "no".into() } };
+    for entry in [&skip, &skip, &skip, &reply(1, "ok".into()), &skip] {
+        stored.revision =
+            store.save(&stored.goal, stored.revision, std::slice::from_ref(entry)).await.unwrap();
+    }
+    let log = store.log("g", 9).await.unwrap().1;
+    assert_eq!(
+        Vec::from_iter(log.iter().map(|line| &line.summary)),
+        ["skipped 3 wakes: no", "ok", "skipped 1 wake: no"]
+    );
+}
+
+async fn each_revision_remembers_what_it_showed(store: &dyn Store, _: &dyn Store) {
+    store.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
+    for command in [Command::Pause, Command::Pause, Command::Cancel] {
+        store.command("g", Origin::Owner, &[command], at(1)).await.unwrap();
+    }
+    for (revision, status) in [(0, "active"), (2, "paused"), (3, "paused"), (u64::MAX, "cancelled")] {
+        assert_eq!(store.shown_at("g", revision).await.unwrap().status, status);
+    }
 }

@@ -39,3 +39,8 @@ fn at(seconds: i64) -> Timestamp {
 fn goal(id: &str) -> Goal {
     Goal::new(id, Spec::new("tidy up"), at(0)).unwrap()
 }
+
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -4,8 +4,8 @@ use goal_store::{Node, Project, StoreError};
 
 use crate::Scratch;
 
-#[test]
-fn a_project_is_the_nearest_anet_folder_up_to_the_git_root() {
+#[tokio::test]
+async fn a_project_is_the_nearest_anet_folder_up_to_the_git_root() {
     let scratch = Scratch::new();
     let top = &scratch.node.project;
     for folder in [
@@ -19,16 +19,18 @@ fn a_project_is_the_nearest_anet_folder_up_to_the_git_root() {
     ] {
         fs::create_dir_all(top.join(folder)).unwrap();
     }
-    let find = |folder| Project::find(&top.join(folder), &scratch.home, Some(&top.join("user")));
+    let store = scratch.open();
+    let find =
+        async |folder| Project::find(&top.join(folder), &scratch.home, Some(&top.join("user")), &store).await;
     for (folder, root) in [
         ("user/plain/deep", "user/plain/deep"),
         ("old/sub", "old"),
         ("old/repo/a/b", "old/repo"),
         ("old/repo/c/.anet/x", "old/repo/c"),
     ] {
-        assert_eq!(find(folder).unwrap().root(), top.join(root));
+        assert_eq!(find(folder).await.unwrap().root(), top.join(root));
     }
-    assert!(matches!(find("user"), Err(StoreError::ProjectIsHome(_))));
+    assert!(matches!(find("user").await, Err(StoreError::ProjectIsHome(_))));
 }
 
 #[test]

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
-use goal_store::{Settings, StoreError, read_text};
+use goal_store::{Config, Settings, StoreError, read_text};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use serde_json::json;
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Settings, StoreError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    Settings::read(file.path())
+    Config::read(file.path())?.unwrap().settings(file.path())
 }
 
 fn as_windows_saves(text: &str) -> [Vec<u8>; 3] {
@@ -21,7 +21,10 @@ fn settings_are_read_however_they_were_saved() {
     let text = r#"{"hub": "x", "runtime": "Codex-SDK", "flags": {"permissionMode": "default", "other": 1},
         "goals": {"max_turns": 500, "max_time": "8H", "max_turn": 1}, "judge": {"timeout": 90}}"#;
     let settings = read(text).unwrap();
-    assert_eq!((settings.agent().as_deref(), settings.goals.max_turns), (Some("codex"), Some(500)));
+    assert_eq!(
+        (settings.program(), settings.goals.max_turns),
+        (Some(goal_core::AgentProgram::Named("codex".into())), Some(500))
+    );
     assert_eq!(
         [settings.goals.max_time, settings.judge.timeout],
         [8 * 3600, 90].map(|s| Some(Duration::from_secs(s)))
@@ -44,8 +47,53 @@ fn an_error_names_the_key_or_the_line() {
     }
 }
 
+fn config(value: serde_json::Value) -> Config {
+    serde_json::from_value(value).unwrap()
+}
+
+#[test]
+fn a_projects_file_can_tighten_but_not_loosen() {
+    let trusted =
+        config(json!({ "agent_cmd": "safe", "goals": { "max_cost": 5 }, "flags": { "timeout": 1000 } }));
+    let inherited = config(json!({ "goals": { "max_tokens": 100 } }));
+    for (key, value, is_admitted) in [
+        ("flags.timezone", json!("UTC"), true),
+        ("goals.max_cost", json!(4), true),
+        ("goals.max_time", json!("1h"), true),
+        ("flags.maxGoals", json!(3), true),
+        ("goals.max_cost", json!(6), false),
+        ("goals.max_cost", json!(null), false),
+        ("goals.max_tokens", json!(101), false),
+        ("goals.turn_timeout", json!("5m"), false),
+        ("flags.timeout", json!(0), false),
+        ("flags.concurrency", json!(2), false),
+        ("agent_cmd", json!("other"), false),
+        ("goals.notify", json!("sh"), false),
+        ("judge.url", json!("http://example.com"), false),
+        ("env", json!({ "LD_PRELOAD": "x" }), false),
+        ("flags.dangerouslySkipPermissions", json!(true), false),
+    ] {
+        let mut file = trusted.clone();
+        file.set(key, Some(value));
+        let (in_force, waiting) = trusted.admit(&file, &inherited);
+        assert_eq!(
+            (in_force.get(key), waiting.len()),
+            if is_admitted { (file.get(key), 0) } else { (trusted.get(key), 1) },
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn a_key_does_not_follow_a_judge_to_another_server() {
+    let user =
+        config(json!({ "judge": { "url": "https://example.com", "key_env": "MINE", "window": 5000 } }));
+    let layered = user.under(&config(json!({ "judge": { "url": "https://example.org" } })));
+    assert_eq!((layered.get("judge.key_env"), layered.get("judge.window")), (None, Some(&json!(5000))));
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_text_reads_the_same_however_it_was_saved(text in "(\\PC|\n){0,40}") {

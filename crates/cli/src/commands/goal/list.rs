@@ -1,21 +1,21 @@
 use clap::Args;
-use comfy_table::{Table, presets};
-use goal_core::text::one_line;
-use goal_core::{Goal, Pace, Status};
-use goal_store::{Finished, Query, Record, Stored};
 
-use crate::error::{Error, Exit};
+use goal_core::Status;
+use goal_core::text::one_line;
+use goal_store::{Finished, Query, Stored};
+
+use crate::error::Error;
 use crate::machine::Machine;
 use crate::ui::{self, describe};
 
-const RECENTLY_FINISHED: u32 = 20;
+const RECENTLY_FINISHED: u32 = 50;
 
 /// List unfinished and recently finished goals
 #[derive(Debug, Args)]
 pub struct ListArgs {
     /// Only this node's
     node: Option<String>,
-    /// Older finished goals too
+    /// Older and archived goals too
     #[arg(long)]
     all: bool,
     /// Other projects' goals too
@@ -27,28 +27,17 @@ pub struct ListArgs {
 }
 
 pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
-    let project = (!args.everywhere).then(|| machine.project()).transpose().map_err(|error| Error {
-        next_step: "change to a project's folder, or add --everywhere".into(),
-        ..error
-    })?;
-    let query = Query {
-        project: project.as_ref().map(|project| project.root().into()),
-        node: args.node.clone(),
-        finished: if args.all { Finished::All } else { Finished::Newest(RECENTLY_FINISHED) },
-        ..Query::default()
+    let scope = match &args.node {
+        node if args.everywhere => Query { node: node.clone(), ..Query::default() },
+        Some(node) => Query::of(&machine.node(node).await?.node),
+        None => Query { project: Some(machine.project().await?.root().into()), ..Query::default() },
     };
-    let goals = machine.store.list(&query).await?;
-    if let Some((project, name)) = project.zip(args.node)
-        && goals.is_empty()
-        && name != "default"
-        && !project.node(&name)?.folder().exists()
-    {
-        return Err(Error::new(
-            Exit::Error,
-            format!("this project has no node `{name}`"),
-            "leave the name out to list all",
-        ));
+    if args.node.is_none() {
+        // Outside any project there are no files to take in.
+        let _ = machine.desks().await;
     }
+    let finished = if args.all { Finished::All } else { Finished::Newest(RECENTLY_FINISHED) };
+    let goals = machine.store.list(&Query { finished, archived: args.all, ..scope }).await?;
 
     if args.json {
         let mut logs = Vec::new();
@@ -56,7 +45,7 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
             logs.push(machine.store.log(stored.goal.id(), 10).await?.1);
         }
         ui::print_pretty_json(&Vec::from_iter(
-            goals.iter().zip(&logs).map(|(stored, log)| Record::new(stored, log)),
+            goals.iter().zip(&logs).map(|(stored, log)| stored.record(log)),
         ));
     } else if goals.is_empty() {
         ui::print(
@@ -64,46 +53,36 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
             "No goals. Start one with: anet run \"make the tests pass\" --gate \"<test command>\"",
         );
     } else {
-        ui::print(ui::PLAIN, table(machine, &goals, args.everywhere).await?.trim_fmt());
+        print_table(machine, &goals, args.everywhere).await?;
     }
     Ok(())
 }
 
-async fn table(machine: &Machine, goals: &[Stored], everywhere: bool) -> Result<Table, Error> {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(["ID", "NODE", "STATUS", "TURNS", "NEXT", "UPDATED", "TEXT"]);
-    for Stored { goal, node, .. } in goals {
-        let is_run = goal.status() == Status::Active && goal.spec().pace == Pace::Continuous;
-        let is_held = is_run && machine.store.is_held(goal.id()).await?;
-        table.add_row([
+async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> Result<(), Error> {
+    let mut rows = Vec::new();
+    for stored @ Stored { goal, node, .. } in goals {
+        let is_active = goal.status() == Status::Active && !stored.archived;
+        let mut status = super::state(stored, is_active && super::is_looked_after(machine, stored).await?);
+        if is_active && goal.failures() > 0 {
+            status += &format!(", {} failed", goal.failures());
+        }
+        rows.push([
             one_line(goal.short_id(), 8),
             if everywhere {
                 one_line(&format!("{}:{}", node.project.display(), node.name), 200)
             } else {
                 node.name.clone()
             },
-            status(goal, is_held),
+            status,
+            goal.spec()
+                .recurrence()
+                .map_or("-".into(), |pace| pace.schedule.to_string().trim_start_matches("every ").into()),
+            goal.next_wake_at().filter(|_| is_active).map_or("-".into(), describe::relative),
             goal.turns().to_string(),
-            goal.next_wake_at()
-                .filter(|_| !goal.status().is_terminal())
-                .map_or("-".into(), describe::relative),
             describe::relative(goal.updated_at()),
             one_line(&goal.spec().objective, 60),
         ]);
     }
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    Ok(table)
-}
-
-fn status(goal: &Goal, is_held: bool) -> String {
-    match goal.failures() {
-        failures @ 1.. if goal.status() == Status::Active => {
-            format!("{}, {failures} failed", describe::state(goal, is_held))
-        }
-        _ => describe::state(goal, is_held),
-    }
+    ui::print_table(["ID", "NODE", "STATUS", "EVERY", "NEXT", "TURNS", "UPDATED", "TEXT"], rows);
+    Ok(())
 }

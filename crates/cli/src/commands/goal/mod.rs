@@ -1,33 +1,41 @@
 //! `anet goal`.
 
+mod add;
+mod edit;
+mod import;
 mod list;
 mod receipt;
 mod show;
 mod wake_log;
 
 use clap::{Args, Subcommand};
-use goal_core::Command;
-use goal_sched::system_time;
+use goal_core::{Command, Status};
 use goal_store::Stored;
 
+pub use self::add::check;
 use crate::error::{Error, Exit};
-use crate::machine::Machine;
+use crate::machine::{Machine, sync};
 use crate::ui;
 
-/// Look at goals and steer them
+/// Schedule goals, look at them and steer them
 #[derive(Debug, Subcommand)]
 pub enum GoalCommand {
+    Add(Box<add::AddArgs>),
     #[command(visible_alias = "ls")]
     List(list::ListArgs),
     Show(show::ShowArgs),
     #[command(alias = "wakelog")]
     WakeLog(wake_log::WakeLogArgs),
+    Edit(Box<edit::EditArgs>),
     /// Take no more turns; a running turn finishes
     Pause(Which),
+    /// Go on, with a fresh budget and no failures counted
+    Resume(Which),
     /// Give a goal up for good; a running turn is stopped
     Cancel(Which),
-    /// End a goal's wait now
+    /// Run a scheduled goal now, or end a goal's wait
     Wake(Which),
+    Import(import::ImportArgs),
 }
 
 #[derive(Debug, Args)]
@@ -47,25 +55,66 @@ impl Which {
 
 pub async fn execute(command: GoalCommand) -> Result<Exit, Error> {
     let machine = Machine::open()?;
-    match command {
-        GoalCommand::List(args) => list::execute(&machine, args).await?,
-        GoalCommand::Show(args) => show::execute(&machine, args).await?,
-        GoalCommand::WakeLog(args) => wake_log::execute(&machine, args).await?,
-        GoalCommand::Pause(which) => steer(&machine, &which, Command::Pause).await?,
-        GoalCommand::Cancel(which) => steer(&machine, &which, Command::Cancel).await?,
-        GoalCommand::Wake(which) => steer(&machine, &which, Command::Wake).await?,
+    let (which, command) = match command {
+        GoalCommand::Add(args) => return add::execute(&machine, *args).await,
+        GoalCommand::List(args) => return list::execute(&machine, args).await.map(|()| Exit::Success),
+        GoalCommand::Show(args) => return show::execute(&machine, args).await.map(|()| Exit::Success),
+        GoalCommand::WakeLog(args) => return wake_log::execute(&machine, args).await.map(|()| Exit::Success),
+        GoalCommand::Edit(args) => return edit::execute(&machine, *args).await,
+        GoalCommand::Import(args) => return import::execute(&machine, args).await,
+        GoalCommand::Pause(which) => (which, Command::Pause),
+        GoalCommand::Resume(which) => (which, Command::Resume),
+        GoalCommand::Cancel(which) => (which, Command::Cancel),
+        GoalCommand::Wake(which) => (which, Command::Wake),
+    };
+    let found = which.find(&machine).await?;
+    // Cancelling twice is no error.
+    let is_done = command == Command::Cancel && found.goal.status() == Status::Cancelled;
+    steer(&machine, &found, &Vec::from_iter((!is_done).then_some(command))).await
+}
+
+async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Result<Exit, Error> {
+    let desk = machine.desk(found.node.clone());
+    let stored = desk.command(machine.origin, found.goal.id(), commands, None).await?;
+    sync(&desk).await.into_iter().for_each(ui::warn);
+    announce(machine, &stored).await
+}
+
+/// Says where a goal stands, and what it takes if nothing is running it.
+async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
+    let (goal, is_active) = (&stored.goal, stored.goal.status() == Status::Active);
+    let next = goal.next_wake_at().filter(|_| is_active).map(|next| {
+        format!("; its next wake is at {} ({})", ui::describe::local_time(next), ui::describe::relative(next))
+    });
+    ui::print(
+        ui::PLAIN,
+        format!("Goal {} is {}{}.", goal.short_id(), goal.status(), next.unwrap_or_default()),
+    );
+    if is_active && !is_looked_after(machine, stored).await? {
+        ui::print(
+            ui::DOUBTFUL,
+            match goal.spec().is_scheduled() {
+                true => format!(
+                    "Node `{0}` is not running, so nothing wakes it yet: anet node start {0}",
+                    stored.node.name
+                ),
+                false => format!("Nothing is running it yet: anet run --resume {}", goal.short_id()),
+            },
+        );
     }
     Ok(Exit::Success)
 }
 
-async fn steer(machine: &Machine, which: &Which, command: Command) -> Result<(), Error> {
-    let found = which.find(machine).await?;
-    let stored = machine.store.command(found.goal.id(), machine.origin(), command, system_time()).await?;
-    machine.publish(&stored.node).await.into_iter().for_each(ui::warn);
-    let is_held = machine.store.is_held(stored.goal.id()).await?;
-    ui::print(
-        ui::PLAIN,
-        format!("Goal {} is {}.", stored.goal.short_id(), ui::describe::state(&stored.goal, is_held)),
-    );
-    Ok(())
+async fn is_looked_after(machine: &Machine, stored: &Stored) -> Result<bool, Error> {
+    let holder =
+        if stored.goal.spec().is_scheduled() { stored.node.claim_key() } else { stored.goal.id().into() };
+    Ok(machine.store.is_held(&holder).await?)
+}
+
+fn state(stored: &Stored, is_looked_after: bool) -> String {
+    if stored.archived {
+        format!("archived ({})", stored.goal.status().name())
+    } else {
+        ui::describe::state(&stored.goal, is_looked_after)
+    }
 }

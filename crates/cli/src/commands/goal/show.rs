@@ -1,6 +1,5 @@
 use clap::Args;
 use goal_core::{Happening, Status};
-use goal_store::Record;
 
 use super::{Which, receipt, wake_log};
 use crate::error::Error;
@@ -30,10 +29,11 @@ pub async fn execute(machine: &Machine, args: ShowArgs) -> Result<(), Error> {
     let (_, log) = machine.store.log(goal.id(), 10).await?;
     let reply = machine.store.latest(goal.id(), "report").await?.and_then(|entry| match entry.what {
         Happening::TurnFinished { reply, .. } => Some(reply),
+        imported @ Happening::Imported { .. } => Some(imported.to_string()),
         _ => None,
     });
     if args.json {
-        let mut record = serde_json::json!(Record::new(&stored, &log));
+        let mut record = stored.record(&log);
         let verdict = goal.verdict().map(|(verdict, _)| verdict);
         let more = serde_json::json!({ "reply": reply, "gate_results": goal.gates(), "verdict": verdict, "workspace": goal.workspace() });
         for (name, value) in more.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
@@ -43,14 +43,23 @@ pub async fn execute(machine: &Machine, args: ShowArgs) -> Result<(), Error> {
         return Ok(());
     }
 
-    let is_held = machine.store.is_held(goal.id()).await?;
+    let is_held = super::is_looked_after(machine, &stored).await?;
     let mut rows = vec![("Goal", goal.id().to_owned()), ("Node", stored.node.name.clone())];
-    rows.push(("Status", describe::state(goal, is_held)));
+    rows.push(("Status", super::state(&stored, is_held)));
     rows.push(("Why", goal.detail().to_owned()));
     rows.push(("Text", goal.spec().objective.clone()));
     rows.push(("Folder", goal.spec().folder.display().to_string()));
     rows.extend(describe::setup(goal.spec()));
-    rows.extend(goal.waiting().map(|waiting| ("Next", waiting.to_string())));
+    rows.extend(goal.waiting().map(|waiting| ("Waiting", waiting.to_string())));
+    let time = |time| format!("{} ({})", describe::local_time(time), describe::relative(time));
+    rows.extend(
+        goal.next_wake_at().filter(|_| goal.status() == Status::Active).map(|next| ("Next wake", time(next))),
+    );
+    rows.extend(goal.last_turn().0.map(|last| ("Last turn", time(last))));
+    let theirs = [("Runtime", "runtime"), ("Parent", "parent_task_id"), ("Report to", "report_to")];
+    rows.extend(theirs.map(|(label, name)| {
+        (label, stored.extra.fields.get(name).and_then(|value| value.as_str()).unwrap_or_default().into())
+    }));
     rows.extend(describe::results(goal));
     rows.push(("Created", describe::local_time(goal.created_at())));
     rows.push(("Updated", describe::local_time(goal.updated_at())));

@@ -10,14 +10,13 @@ use std::time::Duration;
 use clap::Args;
 use goal_core::Status;
 use goal_judge::LocalChecks;
-use goal_process::Supervisor;
-use goal_sched::{LocalOutfit, Runner, system_time};
-use goal_store::Node;
+
+use goal_sched::{Desk, LocalOutfit, Outfit, Runner, system_time};
 
 use self::prepare::Prepared;
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
-use crate::machine::Machine;
+use crate::machine::{Machine, sync};
 use crate::signals::Signals;
 use crate::ui::progress::Progress;
 
@@ -48,6 +47,12 @@ pub struct RunArgs {
     /// Work in a new git worktree, on a branch of its own
     #[arg(long)]
     worktree: bool,
+    /// Leave the run going in the background; `anet logs` shows it
+    #[arg(long)]
+    detach: bool,
+    /// Go on with a goal that --detach has just set up.
+    #[arg(long, hide = true, requires = "resume")]
+    in_background: bool,
     /// The node that the goal belongs to [default: default]
     #[arg(long, value_name = "NAME")]
     node: Option<String>,
@@ -63,20 +68,16 @@ pub async fn execute(args: RunArgs) -> Result<Exit, Error> {
     let objective = args.resume.is_none().then(|| prepare::objective(&args)).transpose()?;
     let signals = Signals::listen()?;
     let machine = Machine::open()?;
-    let Prepared { stored, mut claim, root, folder_lock: _lock } = match objective {
+    let prepared = match objective {
         Some(objective) => prepare::create(&machine, &args, objective).await?,
         None => prepare::resume(&machine, &args).await?,
     };
+    if args.detach {
+        return detach(&machine, prepared, args.json).await;
+    }
+    let Prepared { desk, setup, stored, mut claim, root, folder_lock: _lock } = prepared;
     let (id, spec) = (stored.goal.id(), stored.goal.spec());
-    let keep = machine.home.goal_folder(id)?;
-    let sweeper = [std::env::current_exe()?.into(), "sweep".into()];
-    let supervisor = Supervisor::guarded(&keep.join("processes"), machine.home.path(), &sweeper).await?;
-    let outfit = LocalOutfit {
-        supervisor: supervisor.clone(),
-        root,
-        home: machine.home.path().into(),
-        keep: keep.clone(),
-    };
+    let outfit = Arc::new(LocalOutfit::start(&desk, &setup, id, root, &std::env::current_exe()?).await?);
 
     let progress = Arc::new(Progress::start(&stored, args.json, suggest::gate(spec)));
     if let Some(command) = &spec.notify
@@ -86,7 +87,7 @@ pub async fn execute(args: RunArgs) -> Result<Exit, Error> {
     }
     let runner = Runner {
         store: machine.store.clone(),
-        outfit: Arc::new(outfit),
+        outfit: outfit.clone(),
         watcher: progress.clone(),
         clock: Arc::new(system_time),
     };
@@ -94,17 +95,19 @@ pub async fn execute(args: RunArgs) -> Result<Exit, Error> {
         biased;
         ran = runner.run(id, claim.as_mut(), &signals.first) => ran.map(drop),
         () = signals.second.cancelled() => Ok(()),
-        never = keep_published(&machine, &stored.node, &progress) => never,
+        never = keep_published(&desk, &progress) => never,
     };
 
-    publish(&machine, &stored.node, &progress).await;
+    publish(&desk, &progress).await;
     let goal = progress.goal();
     if goal.status().is_terminal() {
-        LocalChecks::discard(&keep);
+        LocalChecks::discard(&outfit.keep);
     }
     let error = ran.err().map(Error::from);
     error.iter().for_each(|error| error.report(args.json));
-    progress.finish(&supervisor.survivors(), machine.folder != spec.folder);
+    let (mut survivors, secrets) = (outfit.supervisor.survivors(), outfit.secrets(spec));
+    survivors.iter_mut().for_each(|left| left.command = secrets.hide(&left.command).into_owned());
+    progress.finish(&survivors, machine.folder != spec.folder);
     Ok(match (error, goal.status()) {
         (Some(error), _) => error.exit,
         (None, Status::Active) => Exit::Interrupted,
@@ -112,16 +115,35 @@ pub async fn execute(args: RunArgs) -> Result<Exit, Error> {
     })
 }
 
-async fn publish(machine: &Machine, node: &Node, progress: &Progress) {
-    if let Some(problem) = machine.publish(node).await {
-        progress.warn(problem);
-    }
+/// Hands the goal to another process, which takes hold of it as soon as this one lets go.
+async fn detach(machine: &Machine, prepared: Prepared, json: bool) -> Result<Exit, Error> {
+    let Prepared { desk, stored, claim, folder_lock, .. } = prepared;
+    let (id, short) = (stored.goal.id(), stored.goal.short_id());
+    let progress = Progress::start(&stored, json, suggest::gate(stored.goal.spec()));
+    publish(&desk, &progress).await;
+    drop((claim, folder_lock));
+    let has_begun = async || {
+        Ok(machine.store.is_held(id).await? || machine.store.load(id).await?.revision > stored.revision)
+    };
+    crate::detach::start(
+        &desk,
+        &["run", "--resume", id, "--in-background"],
+        &format!("run-{short}.log"),
+        has_begun,
+    )
+    .await?;
+    progress.leave(&format!("Goal {short} runs in the background. Follow it with `anet logs {} --follow`; stop it with `anet goal pause {short}`.", desk.node.name));
+    Ok(Exit::Success)
 }
 
-async fn keep_published<T>(machine: &Machine, node: &Node, progress: &Progress) -> T {
+async fn publish(desk: &Desk, progress: &Progress) {
+    sync(desk).await.into_iter().for_each(|message| progress.warn(message));
+}
+
+async fn keep_published<T>(desk: &Desk, progress: &Progress) -> T {
     loop {
         progress.changed().await;
         tokio::time::sleep(PUBLISH_EVERY).await;
-        publish(machine, node, progress).await;
+        publish(desk, progress).await;
     }
 }

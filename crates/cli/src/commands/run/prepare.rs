@@ -8,14 +8,17 @@ use std::path::{Path, PathBuf};
 use goal_core::{Command, Goal, MAX_OBJECTIVE_BYTES, Pace, Spec, SpecError, text};
 use goal_judge::Git;
 use goal_process::Supervisor;
-use goal_sched::{LocalOutfit, system_time};
+use goal_sched::{Desk, LocalOutfit, Setup, environment, system_time};
 use goal_store::{Claim, Finished, FolderLock, Project, Query, StoreError, Stored, read_text};
 
 use super::RunArgs;
 use crate::error::{Error, Exit};
-use crate::machine::Machine;
+use crate::machine::{DEFAULT_NODE, Machine, sync, usable_setup};
+use crate::ui;
 
 pub struct Prepared {
+    pub desk: Desk,
+    pub setup: Setup,
     pub stored: Stored,
     pub claim: Box<dyn Claim>,
     /// The checkout that the goal works in.
@@ -49,10 +52,8 @@ pub fn objective(args: &RunArgs) -> Result<String, Error> {
     Ok(objective)
 }
 
-async fn preflight(machine: &Machine, spec: &Spec) -> Result<(), Error> {
-    let (home, root) = (machine.home.path().to_owned(), spec.folder.clone());
-    let outfit = LocalOutfit { supervisor: Supervisor::default(), root, keep: home.clone(), home };
-    Ok(outfit.preflight(spec).await?)
+async fn preflight(spec: &Spec) -> Result<(), Error> {
+    Ok(LocalOutfit::default().preflight(spec).await?)
 }
 
 fn lock(machine: &Machine, folder: &Path) -> Result<(PathBuf, FolderLock), Error> {
@@ -61,13 +62,16 @@ fn lock(machine: &Machine, folder: &Path) -> Result<(PathBuf, FolderLock), Error
 }
 
 pub async fn create(machine: &Machine, args: &RunArgs, objective: String) -> Result<Prepared, Error> {
-    let spec = Spec { folder: machine.folder.clone(), draft: args.draft, ..Spec::new(objective) };
-    machine.origin().may_create(&spec, &spec)?;
-    let mut spec = args.flags.create(spec, &machine.settings()?)?;
-    let project = machine.project()?;
-    let node = project.node(args.node.as_deref().unwrap_or("default"))?;
-    preflight(machine, &spec).await?;
-    node.create_folder().and_then(|folder| check_writable(&folder))?;
+    machine.require_owner("start a continuous goal")?;
+    let project = machine.project().await?;
+    let desk = machine.desk(project.node(args.node.as_deref().unwrap_or(DEFAULT_NODE))?);
+    let setup = usable_setup(&desk).await?;
+    let spec = Spec { folder: machine.folder.clone(), draft: args.draft, ..setup.continuous(objective) };
+    let mut spec = args.flags.apply(spec, &setup.settings)?;
+    preflight(&spec).await?;
+    environment(&setup)?;
+    desk.node.create_folder().and_then(|folder| check_writable(&folder))?;
+    sync(&desk).await.into_iter().for_each(ui::warn);
 
     let id = uuid::Uuid::new_v4().to_string();
     if args.worktree {
@@ -76,8 +80,11 @@ pub async fn create(machine: &Machine, args: &RunArgs, objective: String) -> Res
     check_writable(&spec.folder)?;
     let (root, folder_lock) = lock(machine, &spec.folder)?;
     let claim = machine.store.claim(&id).await?;
-    let stored = machine.store.insert(&node, Goal::new(id, spec, system_time())?).await?;
-    Ok(Prepared { stored, claim, root, folder_lock })
+    let stored = machine
+        .store
+        .insert(&desk.node, Goal::new(id, spec, system_time())?, Default::default(), &[])
+        .await?;
+    Ok(Prepared { desk, setup, stored, claim, root, folder_lock })
 }
 
 fn check_writable(folder: &Path) -> Result<(), StoreError> {
@@ -104,7 +111,7 @@ async fn add_worktree(
 
     let inside = spec.folder.strip_prefix(root).unwrap_or(Path::new(""));
     let folder: PathBuf = worktree.join(inside).components().collect();
-    if let Err(error) = preflight(machine, &Spec { folder: folder.clone(), ..spec.clone() }).await {
+    if let Err(error) = preflight(&Spec { folder: folder.clone(), ..spec.clone() }).await {
         // The first error is the one to report.
         let _ = git.remove_worktree(&worktree, &branch).await;
         return Err(Error {
@@ -120,23 +127,36 @@ pub async fn resume(machine: &Machine, args: &RunArgs) -> Result<Prepared, Error
         Some(prefix) => machine.find(args.node.as_deref(), prefix).await?,
         None => newest_unfinished(machine, args).await?,
     };
-    let (id, origin) = (found.goal.id(), machine.origin());
+    let (id, origin) = (found.goal.id(), machine.origin);
+    if found.goal.spec().is_scheduled() {
+        let next_step = format!(
+            "its node runs it: `anet goal resume {}`, then `anet node start {}`",
+            found.goal.short_id(),
+            found.node.name
+        );
+        return Err(Error::usage("that is a scheduled goal", next_step));
+    }
     // Tried on a copy first, so that a refusal comes before any other complaint.
     found.goal.clone().command(origin, Command::Resume, system_time())?;
     let claim = machine.store.claim(id).await?;
-    let spec = args.flags.apply(found.goal.spec().clone(), &machine.settings()?)?;
-    preflight(machine, &spec).await?;
+    let desk = machine.desk(found.node.clone());
+    let setup = usable_setup(&desk).await?;
+    let spec = args.flags.apply(found.goal.spec().clone(), &setup.settings)?;
+    preflight(&spec).await?;
+    environment(&setup)?;
     let (root, folder_lock) = lock(machine, &spec.folder).map_err(|error| Error {
         next_step: "wait for that goal, or pause it with `anet goal pause`".into(),
         ..error
     })?;
-    machine.store.command(id, origin, Command::Edit(Box::new(spec)), system_time()).await?;
-    let stored = machine.store.command(id, origin, Command::Resume, system_time()).await?;
-    Ok(Prepared { stored, claim, root, folder_lock })
+    let stored = match args.in_background {
+        true => found,
+        false => desk.command(origin, id, &[Command::Edit(Box::new(spec)), Command::Resume], None).await?,
+    };
+    Ok(Prepared { desk, setup, stored, claim, root, folder_lock })
 }
 
 async fn newest_unfinished(machine: &Machine, args: &RunArgs) -> Result<Stored, Error> {
-    let project = Some(machine.project()?.root().into());
+    let project = Some(machine.project().await?.root().into());
     let query = Query { project, node: args.node.clone(), finished: Finished::Newest(0), ..Query::default() };
     let mut runs = machine.store.list(&query).await?;
     runs.retain(|stored| stored.goal.spec().pace == Pace::Continuous);

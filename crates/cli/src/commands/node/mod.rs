@@ -1,0 +1,148 @@
+//! `anet node`.
+
+mod create;
+mod send;
+mod service;
+mod start;
+
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use goal_core::text::count;
+use goal_sched::Desk;
+use serde_json::json;
+
+pub use self::create::CreateArgs;
+pub use self::start::StartArgs;
+use crate::error::{Error, Exit};
+use crate::machine::Machine;
+use crate::ui;
+
+/// After this long a node that was asked to stop is killed, and its watchdogs end its turns.
+const STOP_GRACE: Duration = Duration::from_secs(15);
+
+/// Make and run nodes, which wake agents on schedules
+#[derive(Debug, Subcommand)]
+pub enum NodeCommand {
+    Create(Box<CreateArgs>),
+    #[command(alias = "resume")]
+    Start(StartArgs),
+    /// Stop a node; its goals stay active, and a wake under way is cut short
+    Stop(Named),
+    /// Stop a node if it is running, and start it in the background
+    Restart(Named),
+    /// List this project's nodes
+    #[command(visible_alias = "ls")]
+    List {
+        /// Print an array of objects
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a node's folder; its goals stay in the store, archived
+    Delete {
+        #[command(flatten)]
+        node: Named,
+        /// Stop it first if it is running
+        #[arg(long, alias = "yes")]
+        force: bool,
+    },
+    Service(service::ServiceArgs),
+    Loop(send::LoopArgs),
+    Send(send::SendArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct Named {
+    /// The node
+    pub name: String,
+}
+
+pub async fn execute(command: NodeCommand) -> Result<Exit, Error> {
+    let machine = Machine::open()?;
+    match command {
+        NodeCommand::Create(args) => create::execute(&machine, *args).await?,
+        NodeCommand::Start(args) => start::execute(&machine, args).await?,
+        NodeCommand::Stop(Named { name }) => stop(&machine, &machine.node(&name).await?).await?,
+        NodeCommand::Restart(node) => {
+            // A node that could not start again is better left running.
+            let desk = machine.node(&node.name).await?;
+            start::prepare(&machine, &desk).await?;
+            stop(&machine, &desk).await?;
+            start::in_background(&desk).await?;
+        }
+        NodeCommand::List { json } => list(&machine, json).await?,
+        NodeCommand::Delete { node, force } => delete(&machine, &node.name, force).await?,
+        NodeCommand::Service(args) => service::execute(&machine, args).await?,
+        NodeCommand::Loop(args) => send::start_loop(&machine, args).await?,
+        NodeCommand::Send(args) => send::message(&machine, args).await?,
+    }
+    Ok(Exit::Success)
+}
+
+async fn stop(machine: &Machine, desk: &Desk) -> Result<(), Error> {
+    machine.require_owner("stop a node")?;
+    let name = &desk.node.name;
+    let process = desk.state().await?.and_then(|state| state.process);
+    let (true, Some((pid, identity))) = (desk.is_running().await?, process) else {
+        ui::print(ui::PLAIN, format!("Node `{name}` is not running."));
+        return Ok(());
+    };
+    for kill in [false, true] {
+        goal_process::signal(pid, identity, kill);
+        let ended = async {
+            while goal_process::identity(pid) == Some(identity) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        if tokio::time::timeout(STOP_GRACE, ended).await.is_ok() && !desk.is_running().await? {
+            ui::print(ui::PLAIN, format!("Node `{name}` is stopped."));
+            return Ok(());
+        }
+    }
+    Err(Error::new(Exit::Error, format!("node `{name}` is still running"), "`anet info` shows its process"))
+}
+
+async fn list(machine: &Machine, as_json: bool) -> Result<(), Error> {
+    let (mut objects, mut rows) = (Vec::new(), Vec::new());
+    for desk in machine.desks().await? {
+        let (setup, is_running, goals) =
+            (desk.setup().await?, desk.is_running().await?, desk.store.count_waking(&desk.node).await?);
+        let status = if is_running {
+            "running"
+        } else if setup.is_trusted {
+            "stopped"
+        } else {
+            "untrusted"
+        };
+        objects.push(json!({ "name": desk.node.name, "status": status, "runtime": setup.runtime(), "active_goals": goals }));
+        rows.push([desk.node.name.clone(), status.into(), setup.runtime(), goals.to_string()]);
+    }
+    match (as_json, rows.is_empty()) {
+        (true, _) => ui::print_pretty_json(&objects),
+        (_, true) => ui::print(ui::PLAIN, "No nodes. Make one with: anet node create <name>"),
+        _ => ui::print_table(["NODE", "STATUS", "RUNTIME", "ACTIVE GOALS"], rows),
+    }
+    Ok(())
+}
+
+async fn delete(machine: &Machine, name: &str, force: bool) -> Result<(), Error> {
+    machine.require_owner("delete a node")?;
+    let desk = machine.node(name).await?;
+    match (desk.is_running().await?, force) {
+        (true, false) => {
+            return Err(Error::new(
+                Exit::Error,
+                format!("node `{name}` is running"),
+                "stop it, or add --force",
+            ));
+        }
+        (true, true) => stop(machine, &desk).await?,
+        (false, _) => {}
+    }
+    let archived = count(desk.delete().await? as u64, "goal");
+    ui::print(
+        ui::PLAIN,
+        format!("Node `{name}` is deleted. `anet goal list --all` still shows its {archived}."),
+    );
+    Ok(())
+}

@@ -1,0 +1,187 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::Local;
+use clap::Args;
+use goal_agent::ToolServer;
+use goal_core::Spec;
+use goal_core::text::{count, one_line};
+use goal_sched::{Desk, Level, LocalOutfit, NodeHost, Outfit, Setup, SetupError, environment};
+use goal_server::{Inbox, socket};
+use goal_store::StoreError;
+
+use super::Named;
+use crate::commands::{goal, mcp, trust};
+use crate::error::{Error, Exit};
+use crate::machine::{Machine, usable_setup};
+use crate::signals::Signals;
+use crate::{detach, ui};
+
+const MOST_QUEUED_MESSAGES: usize = 100;
+
+/// Run a node until it is stopped
+#[derive(Debug, Args)]
+pub struct StartArgs {
+    #[command(flatten)]
+    node: Named,
+    /// Leave it running in the background
+    #[arg(long, alias = "tmux")]
+    detach: bool,
+    /// Answer messages in a fresh conversation
+    #[arg(long)]
+    new_session: bool,
+    /// Write only to the log; --detach passes this.
+    #[arg(long, hide = true)]
+    in_background: bool,
+}
+
+/// Everything that can keep a node from starting.
+pub async fn prepare(machine: &Machine, desk: &Desk) -> Result<Setup, Error> {
+    machine.require_owner("start a node")?;
+    let name = &desk.node.name;
+    if ui::is_attended() && !desk.is_tracked().await {
+        trust::offer(desk, false).await?;
+    }
+    let setup = usable_setup(desk).await?;
+    if !setup.is_trusted {
+        let cause =
+            format!("node `{name}` was not made by anet here, so it does not start until it is trusted");
+        return Err(Error::new(
+            Exit::Error,
+            cause,
+            format!("`anet trust {name}` shows what it would run, and asks"),
+        ));
+    }
+    environment(&setup)?;
+    Ok(setup)
+}
+
+pub async fn in_background(desk: &Desk) -> Result<(), Error> {
+    let (name, socket) = (&desk.node.name, desk.home.socket(&desk.node)?);
+    let answers = async || Ok(tokio::net::UnixStream::connect(&socket).await.is_ok());
+    detach::start(desk, &["node", "start", "--in-background", "--", name], &todays_log(desk), answers)
+        .await?;
+    ui::print(ui::PLAIN, format!("Node `{name}` is running. Follow it with `anet logs {name} --follow`."));
+    Ok(())
+}
+
+fn todays_log(desk: &Desk) -> String {
+    format!("{}.log", desk.now().format("%Y-%m-%d"))
+}
+
+pub async fn execute(machine: &Machine, args: StartArgs) -> Result<(), Error> {
+    let desk = machine.node(&args.node.name).await?;
+    let (name, setup) = (desk.node.name.clone(), prepare(machine, &desk).await?);
+    let signals = Signals::listen()?;
+    let mut claim = desk.store.claim(&desk.node.claim_key()).await.map_err(|error| match error {
+        StoreError::Held(_) => Error::new(
+            Exit::Error,
+            format!("node `{name}` is running already"),
+            format!("`anet node restart {name}` starts it afresh"),
+        ),
+        error => error.into(),
+    })?;
+    let pid = std::process::id();
+    desk.update(|state| {
+        state.overrides = desk.overrides.clone();
+        state.process = goal_process::identity(pid).map(|identity| (pid, identity));
+        state.conversation.take_if(|_| args.new_session);
+    })
+    .await?;
+
+    let mut warnings = Vec::from_iter(desk.switch_runtime().await?.map(|copy| {
+        format!("its goals were made on another runtime, so they are archived; to bring them back: anet goal import {name} {}", copy.display())
+    }));
+    warnings.extend(
+        setup.settings.hub.as_ref().map(|_| "this anet has no hub link, so the node runs by itself".into()),
+    );
+    if let Err(error) = goal::check(&Spec { objective: "(any)".into(), ..setup.template }).await {
+        warnings.push(format!("{}; {}", error.cause, error.next_step));
+    }
+    if args.detach {
+        warnings.into_iter().for_each(ui::warn);
+        drop(claim);
+        return in_background(&desk).await;
+    }
+
+    let (tools, variables) = mcp::serve_http(&desk, 0, signals.first.clone()).await?;
+    let program = std::env::current_exe()?;
+    let root = machine.checkout(&desk.node.project).unwrap_or(&desk.node.project).into();
+    let host = Arc::new(Host { desk: desk.clone(), program, root, variables, echoes: !args.in_background });
+    let (path, (letters, inbox)) =
+        (desk.home.socket(&desk.node)?, tokio::sync::mpsc::channel(MOST_QUEUED_MESSAGES));
+    desk.node.write_file(".pid", &pid.to_string())?;
+    let messages = socket::serve(socket::listen(&path)?, Inbox { desk: desk.clone(), letters });
+    let goals = count(desk.store.count_waking(&desk.node).await? as u64, "active goal");
+    host.log(Level::Info, &format!("started as process {pid}, with {goals}"));
+    warnings.iter().for_each(|warning| host.log(Level::Warning, warning));
+
+    let tools = tokio::spawn(tools);
+    tokio::select! {
+        () = goal_sched::serve(desk.clone(), host.clone(), claim.as_mut(), inbox, signals.first.clone()) => {}
+        () = messages => {}
+        () = signals.second.cancelled() => {}
+    }
+    tools.abort();
+    host.log(Level::Info, "stopped");
+    // Neither file is believed, so one that stays does no harm.
+    let _ = (std::fs::remove_file(path), std::fs::remove_file(desk.node.folder().join(".pid")));
+    Ok(())
+}
+
+struct Host {
+    desk: Desk,
+    program: PathBuf,
+    root: PathBuf,
+    /// How an agent command finds the tools over HTTP.
+    variables: [(String, String); 2],
+    echoes: bool,
+}
+
+#[async_trait]
+impl NodeHost for Host {
+    async fn outfit(&self, name: &str, setup: &Setup) -> Result<Arc<dyn Outfit>, SetupError> {
+        let (desk, node) = (&self.desk, &self.desk.node);
+        let mut outfit = LocalOutfit::start(desk, setup, name, self.root.clone(), &self.program).await?;
+        outfit
+            .supervisor
+            .keep_nothing()
+            .map_err(|cause| SetupError::Folder { folder: outfit.keep.clone(), cause })?;
+        outfit.environment.extend(self.variables.clone());
+        outfit.tools = Some(ToolServer {
+            name: "loops".into(),
+            program: self.program.clone(),
+            arguments: ["mcp", "--project", &node.project.to_string_lossy(), "--", &node.name]
+                .map(str::to_owned)
+                .into(),
+            environment: vec![("ANET_HOME".into(), desk.home.path().to_string_lossy().into())],
+        });
+        Ok(Arc::new(outfit))
+    }
+
+    /// Agent Network's format.
+    fn log(&self, level: Level, line: &str) {
+        let (label, style) = match level {
+            Level::Info => ("INFO", ui::PLAIN),
+            Level::Warning => ("WARN", ui::DOUBTFUL),
+            Level::Error => ("ERROR", ui::BAD),
+        };
+        let line = format!(
+            "[{}] [{label:<5}] [{}] {}",
+            Local::now().format("%H:%M:%S"),
+            self.desk.node.name,
+            one_line(line, 2000)
+        );
+        if self.echoes {
+            ui::print(style, &line);
+        }
+        // The history has it all, and a log that cannot be written has nowhere to say so.
+        let _ = self
+            .desk
+            .node
+            .open_log(&todays_log(&self.desk))
+            .map(|mut log| log.write_all(format!("{line}\n").as_bytes()));
+    }
+}

@@ -1,0 +1,205 @@
+//! What others write in a node's folder.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::*;
+
+fn record(id: &str, fields: Value) -> Value {
+    let mut record = json!({
+        "goal_id": id, "text": "count the trays", "status": "active", "interval_ms": 3_600_000,
+        "next_wake_at": "2999-01-01T00:00:00.000Z", "runtime": "codex-sdk",
+        "created_at": "2026-01-01T00:00:00.000Z", "updated_at": "2026-01-02T00:00:00.000Z",
+    });
+    record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    record
+}
+
+fn file(goals: &[Value]) -> String {
+    format!("{:#}", json!({ "version": 1, "goals": goals, "exported_by": "another tool" }))
+}
+
+#[test]
+fn agent_networks_folder_opens_whole_and_starts_only_once_it_is_trusted() {
+    let sandbox = Sandbox::new();
+    let log: Vec<_> = (0..12).map(|n| json!({ "ts": "2026-01-01T01:00:00.000Z", "status": "report", "summary": format!("{n} HALF"), "x": n })).collect();
+    let schedule =
+        json!({ "type": "time_of_day", "time": "8:05", "timezone": "Europe/Berlin", "jitter_s": 20 });
+    let kept = record(
+        "aaaa",
+        json!({ "status": "paused", "interval_ms": 86_400_000, "schedule": schedule, "consecutive_failures": 5, "owner": { "notify": null }, "progress_log": log }),
+    );
+    let due = record("bbbb", json!({ "next_wake_at": "soon" }));
+    let text = file(&[kept.clone(), due, record("cccc", json!({ "status": "completed" }))]);
+    sandbox.write(GOALS, format!("\u{feff}{}", text.replace("HALF", r"\ud83d").replace('\n', "\r\n")));
+    sandbox.write(CONFIG, json!({ "node_id": "n_1", "agent_cmd": "echo $GREETING", "env": { "GREETING": { "_envRef": "G" } }, "token": "ntok_secret" }).to_string());
+    sandbox.write(".anet/nodes/bot/.env", "G=hello\n");
+
+    let entries: Value =
+        serde_json::from_str(&sandbox.ok(&["goal", "wake-log", "n_1", "aa", "--json"])).unwrap();
+    assert_eq!(entries["entries"].to_string(), kept["progress_log"].to_string().replace("HALF", "\u{fffd}"));
+    let written: Value = serde_json::from_str(&sandbox.read(GOALS)).unwrap();
+    let fields = kept.as_object().unwrap().iter().filter(|(name, _)| *name != "progress_log");
+    fields.for_each(|(name, value)| assert_eq!(&written["goals"][0][name], value));
+    assert_eq!([&written["exported_by"], &written["goals"][2]["reason"]], ["another tool", "by_hand"]);
+    assert_eq!(sandbox.files_like("goals.json.imported").len(), 1);
+
+    sandbox.anet(&["node", "start", "bot"]).assert_error(1, "not made by anet", "anet trust bot");
+    let shown = sandbox.ok(&["trust", "--yes"]);
+    assert!(shown.contains("echo $GREETING") && !shown.contains("ntok_secret"));
+    sandbox.start_node().wait_for("goal bbbb report: hello");
+}
+
+#[test]
+fn an_edit_reaches_a_running_node_as_a_remote_senders_command() {
+    let sandbox = Sandbox::with_node("cat", &[]);
+    let (id, node) = (sandbox.add("old text", &["--gate", "true"]), sandbox.start_node());
+    sandbox.edit_json(GOALS, |root| {
+        let goal = &mut root["goals"][0];
+        (goal["text"], goal["interval_ms"], goal["gates"], goal["turns"]) =
+            ("new text".into(), 120_000.into(), json!(["touch ran"]), 9.into());
+    });
+    node.wait_for("`gates` cannot be changed");
+    let goal = sandbox.show(&id);
+    assert_eq!(
+        json!([goal["text"], goal["interval_ms"], goal["gates"], goal["turns"]]),
+        json!(["new text", 120_000, ["true"], 0])
+    );
+    sandbox.edit_json(GOALS, |root| root["goals"][0]["status"] = "completed".into());
+    eventually("the edit", || sandbox.read(GOALS).contains("by_hand"));
+}
+
+#[test]
+fn an_edit_by_a_turn_is_an_agents() {
+    let edit =
+        format!(r#"sed 's/"hard"/"easy"/; s/"paused"/"active"/' {GOALS} > ../edited; mv ../edited {GOALS}"#);
+    let sandbox = Sandbox::with_node(&edit, &[]);
+    let [checked, paused] = [sandbox.add("hard", &["--gate", "true"]), sandbox.add("other", &[])];
+    sandbox.ok(&["goal", "pause", &paused]);
+    let node = sandbox.start_node();
+    sandbox.wake(&checked);
+    node.wait_for("an agent may not reword a goal that has checks");
+    node.wait_for("an agent may not undo a pause");
+    assert_eq!([&sandbox.show(&checked)["text"], &sandbox.show(&paused)["status"]], ["hard", "paused"]);
+}
+
+#[test]
+fn a_stale_edit_undoes_nothing_and_a_bad_or_missing_record_harms_no_other() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let [first, second, third] = ["a", "b", "c"].map(|text| sandbox.add(text, &[]));
+    let stale = sandbox.read(GOALS);
+    sandbox.ok(&["goal", "edit", &first, "--text", "by command", "--status", "paused"]);
+    sandbox.write(GOALS, stale);
+    sandbox.edit_json(GOALS, |root| {
+        (root["goals"][0]["text"], root["goals"][1]["text"]) = ("by file".into(), "by file".into());
+        root["goals"][2] = record(
+            "zone",
+            json!({ "schedule": { "type": "time_of_day", "time": "09:00", "timezone": "Nowhere/Town" } }),
+        );
+    });
+    let said = sandbox.anet(&["goal", "list"]).stderr;
+    assert!(said.contains("its text has changed since") && said.contains("Nowhere/Town"), "{said}");
+    let now = [first, second, third]
+        .map(|id| sandbox.show(&id))
+        .map(|goal| format!("{} {}", goal["text"], goal["status"]));
+    assert_eq!(now, [r#""by command" "paused""#, r#""by file" "active""#, r#""c" "active""#]);
+    assert!(sandbox.read(&sandbox.files_like("goals.json.rejected")[0]).contains("Nowhere/Town"));
+}
+
+#[test]
+fn a_new_record_with_commands_stays_paused_until_it_is_trusted() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    sandbox.write(GOALS, file(&[record("new", json!({ "when": "touch ../ran", "next_wake_at": null }))]));
+    let _node = sandbox.start_node();
+    sandbox.anet(&["goal", "resume", "new"]).assert_error(1, "not trusted", "anet trust");
+    assert!(sandbox.ok(&["trust", "--yes"]).contains("touch ../ran") && !sandbox.top.join("ran").exists());
+    sandbox.wake("new");
+    assert!(sandbox.top.join("ran").exists());
+}
+
+#[test]
+fn a_changed_command_is_not_run_until_it_is_trusted_and_then_reaches_old_goals() {
+    let sandbox = Sandbox::with_node("echo old", &[]);
+    let (id, _node) = (sandbox.add("x", &[]), sandbox.start_node());
+    sandbox.edit_json(CONFIG, |config| config["agent_cmd"] = "echo new".into());
+    assert_eq!(sandbox.wake(&id)["reply"], "old\n");
+    sandbox.ok(&["trust", "--yes"]);
+    assert_eq!(sandbox.wake(&id)["reply"], "new\n");
+    sandbox.write(CONFIG, "{");
+    assert_eq!(sandbox.wake(&id)["consecutive_failures"], 0);
+}
+
+#[test]
+fn a_damaged_file_is_kept_once_and_loses_no_goal() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("x", &[]);
+    sandbox.write(".anet/nodes/bot/goals.json.tmp.1.2", file(&[record("ghost", json!({}))]));
+    for (damage, copies) in [(&sandbox.read(GOALS)[..90], 1), (r#"{"version": 2, "goals": []}"#, 2)] {
+        sandbox.write(GOALS, damage);
+        assert!(sandbox.anet(&["goal", "list"]).stderr.contains("written afresh"));
+        assert!(sandbox.goals().len() == 1 && sandbox.read(GOALS).contains(&id));
+        let kept = sandbox.files_like("goals.json.corrupt.");
+        assert!(kept.len() == copies && kept.iter().any(|copy| sandbox.read(copy) == damage));
+    }
+    sandbox.sh(&format!("rm {GOALS}; mkdir {GOALS}"));
+    assert!(
+        sandbox.anet(&["goal", "list"]).stderr.contains("not an ordinary file") && sandbox.goals().len() == 1
+    );
+}
+
+#[test]
+fn another_runtime_archives_the_goals_and_an_import_brings_them_back() {
+    let sandbox = Sandbox::new();
+    let goals =
+        [record("aaaa", json!({ "codex_thread_id": "t" })), record("bbbb", json!({ "status": "paused" }))];
+    sandbox.write(GOALS, file(&goals));
+    sandbox.write(CONFIG, r#"{"runtime": "claude-agent-sdk"}"#);
+    sandbox.ok(&["trust", "--yes"]);
+    let node = sandbox.start_node();
+    node.wait_for("archived");
+    assert!(sandbox.ok(&["goal", "list"]).starts_with("No goals") && sandbox.goals().len() == 2);
+
+    sandbox.ok(&["goal", "import", "bot", &sandbox.files_like("goals.json.runtime-switched.")[0]]);
+    drop(node);
+    sandbox.start_node().wait_for("with 1 active goal");
+    assert!(
+        sandbox.goals().iter().all(|goal| goal["archived"].is_null() && goal["codex_thread_id"].is_null())
+    );
+}
+
+#[test]
+fn a_project_survives_git_clean_and_a_move_and_a_copy_is_a_project_of_its_own() {
+    let mut sandbox = Sandbox::with_node("touch here", &[]);
+    let id = sandbox.add("x", &[]);
+    sandbox.sh("git clean -qxdf; $ANET goal list; test -s .anet/nodes/bot/config.json; cp -r . ../copy; mv $PWD ../moved");
+    sandbox.project = sandbox.top.join("copy");
+    sandbox.sh("mkdir ../project");
+    assert_ne!(sandbox.newest_id(), id);
+    sandbox.anet(&["node", "start", "bot"]).assert_error(1, "not made by anet", "anet trust");
+    sandbox.sh("rm -r ../project");
+    sandbox.project = sandbox.top.join("moved");
+    let _node = sandbox.start_node();
+    sandbox.wake(&id);
+    assert!(sandbox.project.join("here").exists());
+}
+
+#[test]
+fn nothing_is_taken_from_a_folder_that_git_tracks() {
+    let sandbox = Sandbox::new();
+    let theirs = file(&[record("aaaa", json!({}))]);
+    sandbox.write(GOALS, &theirs);
+    sandbox.write(CONFIG, r#"{"agent_cmd": "touch ran"}"#);
+    sandbox.sh("git add -f .anet");
+    assert!(sandbox.anet(&["goal", "list"]).stderr.contains("git tracks") && sandbox.goals().is_empty());
+    sandbox.anet(&["trust", "--yes"]).assert_error(1, "git tracks", "git rm");
+    assert_eq!(sandbox.read(GOALS), theirs);
+}
+
+#[test]
+fn the_file_can_be_moved_by_a_trusted_setting() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    sandbox.edit_json(CONFIG, |config| config["flags"]["goalsPath"] = "elsewhere.json".into());
+    let id = sandbox.add("x", &[]);
+    assert_eq!(sandbox.read("elsewhere.json"), "");
+    sandbox.ok(&["trust", "--yes"]);
+    assert!(sandbox.read("elsewhere.json").contains(&id));
+}

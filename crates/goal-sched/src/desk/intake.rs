@@ -1,0 +1,205 @@
+//! Turning records that someone else wrote into new goals and ordinary commands.
+
+use std::collections::HashSet;
+
+use goal_core::text::one_line;
+use goal_core::{Command, Goal, Origin, Pace, PauseReason, Recurrence, Refusal, Spec, Status};
+use goal_store::{Extra, Incoming, Shown, StoreError, Stored};
+use serde_json::Value;
+
+use super::{Locked, Setup};
+
+#[derive(Debug, Default)]
+pub(super) struct Taken {
+    pub(super) imported: usize,
+    /// What was not done, and why.
+    pub(super) refused: Vec<String>,
+    /// What was done differently than asked.
+    pub(super) notes: Vec<String>,
+}
+
+impl Locked<'_> {
+    /// One bad record never stops the others. `restores` brings archived goals back, and leaves the
+    /// node's other goals as they are.
+    pub(super) async fn take_records(
+        &mut self,
+        setup: &Setup,
+        origin: Origin,
+        records: &[Value],
+        restores: bool,
+    ) -> Result<Taken, StoreError> {
+        let mut taken = Taken::default();
+        // Of two records with one id, the last counts.
+        let mut ids = HashSet::new();
+        let latest: Vec<_> = records
+            .iter()
+            .rev()
+            .filter(|record| record["goal_id"].as_str().is_none_or(|id| ids.insert(id)))
+            .collect();
+        for record in latest.into_iter().rev() {
+            let name = one_line(record["goal_id"].as_str().unwrap_or("?"), 36);
+            let result = match Incoming::read(record, setup.settings.zone(), self.desk.now()) {
+                Err(problem) => Ok(vec![problem]),
+                Ok(incoming) => match self.desk.store.load(&incoming.id).await {
+                    Ok(known) if known.node != self.desk.node => {
+                        // A copy of another node's goal is a goal of its own.
+                        let id = uuid::Uuid::new_v4().to_string();
+                        self.import(setup, origin, Incoming { id, ..incoming }, restores, &mut taken).await
+                    }
+                    Ok(known) if known.archived && restores => {
+                        self.restore(setup, known, &mut taken).await.map(|()| Vec::new())
+                    }
+                    Ok(known) if known.archived || restores => Ok(Vec::new()),
+                    Ok(known) => self.merge(setup, origin, &known, incoming, record).await,
+                    Err(StoreError::NoGoal(_)) => {
+                        self.import(setup, origin, incoming, restores, &mut taken).await
+                    }
+                    Err(error) => Err(error),
+                },
+            };
+            let problems = result.or_else(|error| refusal(error).map(|problem| vec![problem]))?;
+            taken.refused.extend(problems.iter().map(|problem| format!("goal {name}: {problem}")));
+        }
+        Ok(taken)
+    }
+
+    async fn import(
+        &mut self,
+        setup: &Setup,
+        origin: Origin,
+        incoming: Incoming,
+        restamps: bool,
+        taken: &mut Taken,
+    ) -> Result<Vec<String>, StoreError> {
+        let Incoming { id, text, subgoals, gates, pace, mut past, entries, mut fields, .. } = incoming;
+        let (mut wanted, plain_pace) = match pace {
+            Pace::Scheduled(pace) => {
+                let plain = Recurrence { when: None, when_changed: None, until: None, ..(*pace).clone() };
+                (setup.scheduled(text, *pace), plain.into())
+            }
+            Pace::Continuous => (setup.continuous(text), Pace::Continuous),
+        };
+        wanted
+            .subgoals
+            .extend(subgoals.into_iter().filter(|subgoal| !setup.template.subgoals.contains(subgoal)));
+        wanted
+            .checks
+            .gates
+            .extend(gates.into_iter().filter(|gate| !setup.template.checks.gates.contains(gate)));
+        let mut spec = Spec { pace: plain_pace, ..wanted.clone() };
+        spec.checks.gates.clone_from(&setup.template.checks.gates);
+        if origin == Origin::Agent {
+            origin.may_create(&spec, &spec)?;
+        }
+
+        // Nobody holds a run that comes from a file, and its owner decides when it goes on.
+        let needs_trust = spec != wanted && !past.status.is_terminal();
+        let (was_active, short) =
+            (past.status == Status::Active && spec.is_scheduled(), &id[..id.floor_char_boundary(8)]);
+        let has_room = setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?);
+        let objection = match has_room {
+            _ if needs_trust => Some("it asks for commands; `anet trust` shows them".to_owned()),
+            Err(full) if was_active => Some(full.to_string()),
+            _ => (past.status == Status::Active && !was_active).then(|| "it is a run from elsewhere".into()),
+        };
+        if let Some(objection) = objection {
+            taken.notes.push(format!("goal {short} is imported as paused: {objection}"));
+            (past.status, past.detail) = (Status::Paused(PauseReason::ByHand), objection);
+        }
+        if restamps {
+            fields.shift_remove("runtime");
+        }
+        let extra = Extra {
+            fields,
+            untrusted: needs_trust.then_some((wanted, was_active)),
+            delivered: entries.len() as u64,
+        };
+        let goal = Goal::with_past(id, spec, past, self.desk.now()).map_err(Refusal::from)?;
+        self.insert(setup, origin, goal, extra, &entries).await?;
+        taken.imported += 1;
+        Ok(Vec::new())
+    }
+
+    /// Compares a record with the revision that it was written from, and returns what was refused.
+    async fn merge(
+        &mut self,
+        setup: &Setup,
+        origin: Origin,
+        known: &Stored,
+        incoming: Incoming,
+        record: &Value,
+    ) -> Result<Vec<String>, StoreError> {
+        let (id, goal) = (known.goal.id(), &known.goal);
+        let base = self.desk.store.shown_at(id, incoming.revision.unwrap_or(1)).await?;
+        let (ours, theirs) = (Shown::of(goal), incoming.shown());
+        let mut refused = Vec::new();
+        let mut changes = |field: &str, [base_is_theirs, ours_is_theirs, base_is_ours]: [bool; 3]| {
+            let is_edited = !base_is_theirs && !ours_is_theirs;
+            if is_edited && !base_is_ours {
+                refused.push(format!(
+                    "its {field} has changed since that version of the file, so the edit was not made"
+                ));
+            }
+            is_edited && base_is_ours
+        };
+        let mut spec = goal.spec().clone();
+        if changes("text", sameness(&base.text, &ours.text, &theirs.text)) {
+            spec.objective = incoming.text;
+        }
+        if changes("schedule", sameness(&base.schedule, &ours.schedule, &theirs.schedule)) {
+            spec = theirs.schedule.into_iter().fold(spec, Spec::with_schedule);
+        }
+        let status = changes("status", sameness(&base.status, &ours.status, &theirs.status))
+            .then_some(incoming.past.status);
+
+        let present = known.record(&[]);
+        let is_current =
+            incoming.revision == Some(known.revision) && goal.awaits_slot() && spec.pace == goal.spec().pace;
+        let is_moved = is_current
+            && record["next_wake_at"].is_string()
+            && record["next_wake_at"] != present["next_wake_at"];
+        let commands = [
+            (spec != *goal.spec()).then(|| Command::Edit(Box::new(spec))),
+            status.map(Command::to_reach),
+            (is_moved && status.is_none()).then_some(Command::Reschedule(incoming.past.next_wake_at)),
+        ];
+        let commands: Vec<_> = commands.into_iter().flatten().collect();
+        if !commands.is_empty()
+            && let Err(error) = self.command(setup, origin, id, &commands, None).await
+        {
+            refused.push(refusal(error)?);
+        }
+        if incoming.revision == Some(known.revision) {
+            let loosened =
+                ["gates", "when", "when_changed", "until", "times", "standing", "subgoals", "proof"];
+            let changed = loosened.into_iter().filter(|field| record[field] != present[field]);
+            refused.extend(
+                changed.map(|field| {
+                    format!("its `{field}` cannot be changed in the file; use `anet goal edit`")
+                }),
+            );
+        }
+
+        // The runtime decides whether goals are archived, so it is not theirs to change.
+        let mut fields = incoming.fields;
+        fields.shift_remove("runtime");
+        fields
+            .extend(known.extra.fields.get("runtime").map(|runtime| ("runtime".to_owned(), runtime.clone())));
+        if fields.iter().any(|(name, value)| present.get(name) != Some(value)) {
+            self.desk.store.annotate(id, &Extra { fields, ..known.extra.clone() }, false).await?;
+        }
+        Ok(refused)
+    }
+}
+
+fn sameness<T: PartialEq>(base: &T, ours: &T, theirs: &T) -> [bool; 3] {
+    [base == theirs, ours == theirs, base == ours]
+}
+
+/// The words for an error that concerns one record only; any other is passed on.
+fn refusal(error: StoreError) -> Result<String, StoreError> {
+    match error {
+        StoreError::Refused(_) | StoreError::Untrusted(_) | StoreError::NodeFull(_) => Ok(error.to_string()),
+        error => Err(error),
+    }
+}

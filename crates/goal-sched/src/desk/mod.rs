@@ -1,0 +1,212 @@
+//! The one way into a node's goals. The command line, the tools, messages and `goals.json` all come
+//! through here, whether or not the node is running.
+
+mod archive;
+mod intake;
+mod setup;
+mod sync;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use goal_core::{Command, Entry, Goal, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
+use goal_store::{Claim, Config, Extra, Home, Node, NodeState, Store, StoreError, Stored};
+
+pub use self::setup::Setup;
+
+/// A node, as seen from one process.
+#[derive(Clone)]
+pub struct Desk {
+    /// Keeps its goals.
+    pub store: Arc<dyn Store>,
+    /// The user's home.
+    pub home: Home,
+    /// Which node.
+    pub node: Node,
+    /// What this process's environment variables set, if the owner started it.
+    pub overrides: Config,
+    /// The wall clock.
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+/// Whose word a process's commands carry: an agent's if a turn or check of this home started it.
+pub fn origin_of(home: &Home, pid: u32) -> Origin {
+    let ours = format!("{}:", home.path().display());
+    if goal_process::owners_of(pid).iter().any(|owner| owner.starts_with(&ours)) {
+        Origin::Agent
+    } else {
+        Origin::Owner
+    }
+}
+
+/// The desk while no other process can change the node, so that caps and guards hold.
+struct Locked<'a> {
+    desk: &'a Desk,
+    state: NodeState,
+    /// The state as the store has it.
+    saved: Option<NodeState>,
+    _lock: Box<dyn Claim>,
+}
+
+impl Desk {
+    /// The time.
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// What marks the processes of this project's turns and checks.
+    pub fn owner(&self) -> String {
+        format!("{}:{}", self.home.path().display(), self.node.project.display())
+    }
+
+    /// The node's state, as the store has it.
+    pub async fn state(&self) -> Result<Option<NodeState>, StoreError> {
+        NodeState::load(&*self.store, &self.node).await
+    }
+
+    /// Whether a process is running the node.
+    pub async fn is_running(&self) -> Result<bool, StoreError> {
+        self.store.is_held(&self.node.claim_key()).await
+    }
+
+    /// Changes the node's state.
+    pub async fn update(&self, change: impl FnOnce(&mut NodeState)) -> Result<(), StoreError> {
+        let mut locked = self.lock().await?;
+        change(&mut locked.state);
+        locked.save().await
+    }
+
+    /// Makes a goal, which must be no looser than the node's [template](Setup::template) unless the owner asks.
+    pub async fn create(
+        &self,
+        origin: Origin,
+        spec: Spec,
+        fields: serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Stored, StoreError> {
+        let locked = self.lock().await?;
+        let setup = locked.setup()?;
+        origin.may_create(&spec, &setup.template)?;
+        let goal = Goal::new(uuid::Uuid::new_v4().to_string(), spec, self.now()).map_err(Refusal::from)?;
+        locked.insert(&setup, origin, goal, Extra { fields, ..Extra::default() }, &[]).await
+    }
+
+    /// Carries out some commands on one goal: all of them, or none. `confirm` is an agent's token.
+    pub async fn command(
+        &self,
+        origin: Origin,
+        id: &str,
+        commands: &[Command],
+        confirm: Option<&str>,
+    ) -> Result<Stored, StoreError> {
+        let mut locked = self.lock().await?;
+        let setup = locked.setup()?;
+        locked.command(&setup, origin, id, commands, confirm).await
+    }
+
+    async fn lock(&self) -> Result<Locked<'_>, StoreError> {
+        let lock = loop {
+            match self.store.claim(&format!("desk of {}", self.node.claim_key())).await {
+                Err(StoreError::Held(_)) => tokio::time::sleep(Duration::from_millis(2)).await,
+                lock => break lock?,
+            }
+        };
+        let saved = self.state().await?;
+        let fresh = || NodeState { salt: uuid::Uuid::new_v4().as_u64_pair().1, ..NodeState::default() };
+        Ok(Locked { desk: self, state: saved.clone().unwrap_or_else(fresh), saved, _lock: lock })
+    }
+}
+
+impl Locked<'_> {
+    async fn save(&mut self) -> Result<(), StoreError> {
+        if self.saved.as_ref() != Some(&self.state) {
+            self.state.save(&*self.desk.store, &self.desk.node).await?;
+            self.saved = Some(self.state.clone());
+        }
+        Ok(())
+    }
+
+    async fn check_room(&self, setup: &Setup, goal: &Goal) -> Result<(), StoreError> {
+        if goal.spec().is_scheduled() && goal.status() == Status::Active {
+            setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?)?;
+        }
+        Ok(())
+    }
+
+    async fn insert(
+        &self,
+        setup: &Setup,
+        origin: Origin,
+        mut goal: Goal,
+        mut extra: Extra,
+        entries: &[Entry],
+    ) -> Result<Stored, StoreError> {
+        self.check_room(setup, &goal).await?;
+        if origin == Origin::Agent {
+            goal.mark_as_agents();
+        }
+        if let Some(runtime) = setup.runtime_of(goal.spec()) {
+            extra.fields.entry("runtime").or_insert(runtime.into());
+        }
+        let stored = self.desk.store.insert(&self.desk.node, goal, extra, entries).await?;
+        self.desk.store.nudge(&self.desk.node.claim_key()).await.map(|()| stored)
+    }
+
+    async fn command(
+        &mut self,
+        setup: &Setup,
+        origin: Origin,
+        id: &str,
+        commands: &[Command],
+        confirm: Option<&str>,
+    ) -> Result<Stored, StoreError> {
+        let (store, now) = (&self.desk.store, self.desk.now());
+        let before = store.load(id).await?;
+        if before.archived {
+            return Err(StoreError::Archived(before.goal.short_id().into()));
+        }
+        if before.extra.untrusted.is_some() && commands.contains(&Command::Resume) {
+            return Err(StoreError::Untrusted(before.goal.short_id().into()));
+        }
+        // Tried on a copy, so that a refusal starts no guard's clock.
+        let mut trial = before.goal.clone();
+        commands.iter().try_for_each(|command| trial.command(origin, command.clone(), now).map(drop))?;
+        if before.goal.status() != Status::Active {
+            self.check_room(setup, &trial).await?;
+        }
+        let token = format!("confirm-{}", uuid::Uuid::new_v4().simple());
+        let mut guards = self.state.guards.clone();
+        let admitted = guards.admit(origin, &before.goal, commands, (confirm, token), now);
+        if matches!(admitted, Ok(()) | Err(Refusal::NeedsToken(_))) {
+            self.state.guards = guards;
+            self.save().await?;
+        }
+        admitted?;
+        self.desk.store.command(id, origin, commands, now).await
+    }
+}
+
+impl Setup {
+    /// The spec of a new scheduled goal on this node.
+    pub fn scheduled(&self, objective: String, recurrence: Recurrence) -> Spec {
+        let mut spec = Spec { objective, pace: recurrence.into(), ..self.template.clone() };
+        // Otherwise the judge has no part in a wake.
+        if spec.recurrence().is_some_and(|pace| pace.until.is_some()) {
+            spec.checks.judge = crate::default_judge(&self.settings, spec.agent.as_ref());
+        }
+        spec
+    }
+
+    /// The spec of a new continuous goal on this node.
+    pub fn continuous(&self, objective: String) -> Spec {
+        let mut spec = Spec { objective, ..crate::template(&self.settings, &self.template.folder, None) };
+        spec.checks.judge = crate::default_judge(&self.settings, spec.agent.as_ref());
+        spec
+    }
+
+    /// Where the node's `goals.json` is.
+    pub fn goals_path(&self, node: &Node) -> PathBuf {
+        let chosen = self.settings.flags.goals_path.as_ref().or(self.settings.goals_path.as_ref());
+        chosen.map_or_else(|| node.folder().join("goals.json"), |path| node.project.join(path))
+    }
+}
