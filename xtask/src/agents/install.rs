@@ -17,6 +17,13 @@ const NODE: Package = Package {
     version: "22.24.0",
     file: "node-linux-{arch}/bin/node",
 };
+/// An MCP client from the protocol's makers.
+pub const INSPECTOR: Package = Package {
+    command: "mcp-inspector",
+    npm: "@modelcontextprotocol/inspector",
+    version: "2.19.0",
+    file: ".bin/mcp-inspector",
+};
 /// What Grok's install script would do.
 const UNPACK: &str = "const to = process.argv[1]; \
     fs.writeFileSync(to, zlib.brotliDecompressSync(fs.readFileSync(to + '.br')), {mode: 0o755})";
@@ -27,10 +34,14 @@ pub fn cache() -> Result<PathBuf> {
 }
 
 pub fn install<'a>(agents: impl IntoIterator<Item = &'a Agent>) -> Result<()> {
-    let (cache, mut agents) = (cache()?, agents.into_iter().peekable());
+    install_packages(agents.into_iter().map(|agent| &agent.package))
+}
+
+pub fn install_packages<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Result<()> {
+    let (cache, mut packages) = (cache()?, packages.into_iter().peekable());
     fs::create_dir_all(cache.join("bin"))?;
-    let node = agents.peek().map(|_| &NODE);
-    node.into_iter().chain(agents.map(|agent| &agent.package)).try_for_each(|package| package.install(&cache))
+    let node = packages.peek().map(|_| &NODE);
+    node.into_iter().chain(packages).try_for_each(|package| package.install(&cache))
 }
 
 impl Package {

@@ -6,7 +6,8 @@ mod table;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use install::{cache, install};
+pub use install::{INSPECTOR, cache, install, install_packages};
+use serde_json::Value;
 pub use table::AGENTS;
 
 use crate::model::Call;
@@ -33,6 +34,8 @@ pub struct Agent {
     pub escalation: &'static [(&'static str, &'static str)],
     /// How a model asks it to write a line of text to a file.
     pub write: fn(&str, &str) -> Call,
+    /// How a model asks it to call a tool of anet's MCP server, `loops`.
+    pub loops: fn(&str, Value) -> Call,
     /// The protocol that it speaks as a long-lived process, and the command for that.
     pub server: (Protocol, &'static str),
     /// The shell commands for a first turn and for each later one, with the prompt in `$prompt`.

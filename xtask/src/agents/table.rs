@@ -25,6 +25,7 @@ const CLAUDE: Agent = Agent {
     shell: |command| Call::new("Bash", json!({"command": command})),
     escalation: &[],
     write: |path, line| Call::new("Write", json!({"file_path": path, "content": line})),
+    loops: |tool, input| Call::new(&format!("mcp__loops__{tool}"), input),
     server: (
         Protocol::StreamJson,
         "claude -p --verbose --input-format stream-json --output-format stream-json",
@@ -67,6 +68,7 @@ env_key = "SCRIPTED_KEY"
             json!(format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n")),
         )
     },
+    loops: |tool, input| Call { namespace: Some("mcp__loops".into()), ..Call::new(tool, input) },
     server: (Protocol::AppServer, "codex app-server"),
     respawn: [r#"codex exec "$prompt""#, r#"codex exec resume --last "$prompt""#],
 };
@@ -97,6 +99,7 @@ const OPENCODE: Agent = Agent {
     shell: |command| Call::new("bash", json!({"command": command, "description": "scripted"})),
     escalation: &[],
     write: |path, line| Call::new("write", json!({"filePath": path, "content": line})),
+    loops: |tool, input| Call::new(&format!("loops_{tool}"), input),
     server: (
         Protocol::Acp,
         r#"env OPENCODE_CONFIG_CONTENT={"agent":{"title":{"disable":true}}} opencode acp"#,
@@ -120,6 +123,7 @@ const GEMINI: Agent = Agent {
     shell: |command| Call::new("run_shell_command", json!({"command": command})),
     escalation: &[],
     write: |path, line| Call::new("write_file", json!({"file_path": path, "content": line})),
+    loops: |tool, input| Call::new(&format!("mcp_loops_{tool}"), input),
     server: (Protocol::Acp, "gemini --acp"),
     respawn: [r#"gemini -p "$prompt""#, r#"gemini --resume latest -p "$prompt""#],
 };
@@ -149,6 +153,9 @@ context_window = 200000
     },
     escalation: &[],
     write: |path, line| Call::new("write", json!({"file_path": path, "content": line})),
+    loops: |tool, input| {
+        Call::new("use_tool", json!({"tool_name": format!("loops__{tool}"), "tool_input": input}))
+    },
     server: (Protocol::Acp, "env GROK_TURN_SUMMARY=0 GROK_TITLE_REFRESH=0 grok agent --no-leader stdio"),
     respawn: [
         r#"GROK_TURN_SUMMARY=0 GROK_TITLE_REFRESH=0 grok -p "$prompt""#,

@@ -7,11 +7,12 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 use serde_json::json;
 
+use super::node::{self, NODE, Service};
 use super::run::{PATIENCE, Run};
 use crate::model::{Lane, Rule};
-use crate::seal;
 use crate::stage::{Stage, configure_anet, home};
 use crate::wait::within;
+use crate::{command, seal};
 
 pub type Case = (&'static str, fn(&Stage) -> Result<()>);
 
@@ -22,6 +23,7 @@ pub const CASES: &[Case] = &[
     ("bad-login", a_bad_login_pauses_within_seconds),
     ("ctrl-c", an_interrupt_ends_the_running_tool),
     ("permission", a_command_runs_only_when_allowed),
+    ("own-loop", a_nodes_agent_makes_a_loop_that_then_wakes),
 ];
 
 /// The project that each case starts with.
@@ -143,6 +145,45 @@ fn a_command_runs_only_when_allowed(stage: &Stage) -> Result<()> {
     run.finish(0, "met")?;
     ensure!(run.events("denied").is_empty(), "the allowed command was reported as refused");
     Ok(())
+}
+
+fn a_nodes_agent_makes_a_loop_that_then_wakes(stage: &Stage) -> Result<()> {
+    let create = |task, interval| {
+        Rule::call((stage.agent.loops)("create_my_loop", json!({"task": task, "interval": interval})))
+    };
+    let (soon, later, report) = ("water the fern", "repot the cactus", "The fern is watered.");
+    // A message and a wake are each handed the tools, so each makes a loop.
+    stage.model.script([
+        create(soon, "in 3s"),
+        Rule::say("Scheduled."),
+        create(later, "1d"),
+        Rule::say(report),
+    ]);
+    command::run(&mut stage.anet(&["node", "create", NODE, "--agent", stage.agent.name()]))?;
+    let mut service = Service::start(&mut stage.anet(&["node", "start", NODE]))?;
+    service.after("started as process")?;
+
+    let reply = command::output(&mut stage.anet(&["node", "send", NODE, "look after my plants"]))?;
+    ensure!(reply.contains("Scheduled."), "the reply is: {reply}");
+    let goal = |text| node::goal(stage.anet(&[]), text);
+    let made = goal(soon)?;
+    let id = made["goal_id"].as_str().context("the loop has no id")?;
+    within(PATIENCE, || {
+        let record = goal(soon)?;
+        ensure!(record["turns"] == 1 && record["phase"] == "idle", "the loop has not had its wake: {record}");
+        Ok(())
+    })?;
+    service.stop()?;
+
+    let log = command::output(&mut stage.anet(&["goal", "wake-log", NODE, id]))?;
+    ensure!(log.contains(report) && goal(soon)?["consecutive_failures"] == 0, "the wake went badly:\n{log}");
+    let daily = goal(later)?;
+    ensure!(daily["status"] == "active" && daily["turns"] == 0, "the wake's own loop is {daily}");
+    let work = stage.model.requests(Lane::Work);
+    ensure!(work.len() == 4, "the model was called {} times", work.len());
+    ensure!(work[1].body.contains(id), "the tool's result did not reach the model");
+    ensure!(work[2].body.contains(soon), "the wake's prompt lacks the task");
+    seal::ensure_empty()
 }
 
 /// Starts a goal whose script runs `tick.sh`, and waits until that is at work.
