@@ -269,7 +269,12 @@ impl Spec {
             return Err(SpecError::EmptyObjective);
         }
         let (Spec { checks, limits, .. }, pace) = (self, self.recurrence());
+        let command = match self.agent.as_ref().map(|agent| &agent.program) {
+            Some(AgentProgram::Command(command) | AgentProgram::Acp(command)) => Some(command.clone()),
+            _ => None,
+        };
         let texts = [
+            ("the agent's command", command.as_slice()),
             ("a subgoal", self.subgoals.as_slice()),
             ("a gate", &checks.gates),
             ("a protect pattern", &checks.protect),

@@ -74,14 +74,6 @@ impl Config {
         let Some(mut config) = Config::read(&folder.join("config.json"))? else { return Ok(None) };
         let path = folder.join(DOT_ENV);
         let text = open_if_present(&path)?.map(|file| read_text(file, &path, 1 << 20)).transpose()?;
-        let variable = |line: &str| {
-            let (name, value) = line
-                .trim()
-                .trim_start_matches("export ")
-                .split_once('=')
-                .filter(|_| !line.trim().starts_with('#'))?;
-            Some((name.trim().to_owned(), value.trim().trim_matches(['"', '\'']).into()))
-        };
         config.set(DOT_ENV, text.map(|text| Value::Object(text.lines().filter_map(variable).collect())));
         Ok(Some(config))
     }
@@ -188,6 +180,15 @@ impl Config {
             waiting.into_iter().map(|key| Untrusted { key, shown: shown(key, file.get(key)) }).collect(),
         )
     }
+}
+
+/// A line of `.env`. Nothing is expanded, since a secret may hold `$` or `\`.
+fn variable(line: &str) -> Option<(String, Value)> {
+    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let quoted = |quote| Some(value.trim().strip_prefix(quote)?.rsplit_once(quote)?.0);
+    let bare = value.split(" #").next()?.trim();
+    let value = quoted('"').or(quoted('\'')).unwrap_or(bare);
+    (!name.starts_with('#')).then(|| (name.trim().to_owned(), value.into()))
 }
 
 fn shown(key: &str, value: Option<&Value>) -> String {

@@ -91,8 +91,24 @@ pub(crate) fn stage(path: &Path, content: &[u8]) -> Result<AtomicWriteFile, Stor
 /// Reads a JSON object.
 pub(crate) fn read_json(source: impl Read, path: &Path) -> Result<Map<String, Value>, StoreError> {
     let text = read_text(source, path, MAX_FILE_BYTES)?;
-    serde_json::from_str(&without_lone_surrogates(text))
-        .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })
+    let mut fields: Map<String, Value> = serde_json::from_str(&without_lone_surrogates(text))
+        .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })?;
+    fields.values_mut().for_each(make_whole);
+    Ok(fields)
+}
+
+/// To JavaScript, which these files are made for, `1.0` is `1`.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 1e15) {
+                *value = (whole as i64).into();
+            }
+        }
+        _ => {}
+    }
 }
 
 /// JavaScript writes half an emoji as `\ud83d` when it cuts a string, and serde refuses that.

@@ -39,6 +39,7 @@ fn each_is_refused_with_its_cause_and_a_next_step_before_anything_is_spent() {
             .anet(&[&["run", "--agent-cmd", "touch ran"], arguments].concat())
             .assert_error(code, cause, next_step);
     }
+    sandbox.anet(&["run", "x", "--agent-cmd", " "]).assert_error(2, "command is empty", "shell variable");
     sandbox.anet(&["run", "x"]).assert_error(5, "no agent is installed", "npm install");
     sandbox.anet(&["run", "x", "--agent", "Codex"]).assert_error(5, "`codex` is not on PATH", "npm install");
     sandbox.anet(&["run", "x", "--agent", "cursor"]).assert_error(2, "not a known agent", "--agent-acp");

@@ -85,6 +85,19 @@ fn a_projects_file_can_tighten_but_not_loosen() {
 }
 
 #[test]
+fn a_nodes_files_are_read_as_people_write_them() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("config.json"), r#"{"flags": {"maxGoals": 7.0, "budget": 0.5}}"#)
+        .unwrap();
+    let lines = "# A=no\nexport B = b$1#2  # why\nC=\"x # y\" # why\nD='\"q\"'\nE=\n";
+    std::fs::write(folder.path().join(".env"), lines).unwrap();
+    let config = Config::read_node(folder.path()).unwrap().unwrap();
+    assert_eq!(config.get(".env"), Some(&json!({ "B": "b$1#2", "C": "x # y", "D": "\"q\"", "E": "" })));
+    let flags = config.settings(folder.path()).unwrap().flags;
+    assert_eq!((flags.max_goals, flags.budget), (Some(7), Some(0.5)));
+}
+
+#[test]
 fn a_key_does_not_follow_a_judge_to_another_server() {
     let user =
         config(json!({ "judge": { "url": "https://example.com", "key_env": "MINE", "window": 5000 } }));
