@@ -50,9 +50,13 @@ pub fn output() -> Result<String> {
 
 /// The most resident memory that a running process has had.
 pub fn peak_mebibytes(pid: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim_end_matches("kB");
-    Some(kibibytes.trim().parse::<f64>().ok()? / 1024.0)
+    Some(status(pid, "VmHWM:")? / 1024.0)
+}
+
+/// A number from the kernel's account of a running process or thread. Memory is in KiB.
+pub fn status(id: u32, field: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix(field))?.trim_end_matches("kB").trim().parse().ok()
 }
 
 /// Each contender's results. They take turns, so that a busy spell falls on all alike.
@@ -80,6 +84,14 @@ pub fn median<T>(items: &[T], figure: impl Fn(&T) -> f64) -> f64 {
     }
 }
 
+/// The least figure that this many in a hundred do not exceed. Not a number if there are none.
+pub fn percentile(figures: &[f64], percent: usize) -> f64 {
+    let mut figures = figures.to_vec();
+    figures.sort_by(f64::total_cmp);
+    let rank = (figures.len() * percent).div_ceil(100);
+    figures.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -87,5 +99,12 @@ mod tests {
         let median = |figures: &[f64]| super::median(figures, |figure| *figure);
         assert_eq!((median(&[9.0, 1.0, 2.0]), median(&[4.0, 1.0, 9.0, 2.0])), (2.0, 3.0));
         assert!(median(&[]).is_nan());
+    }
+
+    #[test]
+    fn a_percentile_is_rounded_up_to_a_figure() {
+        let p99 = |count| super::percentile(&Vec::from_iter((1..=count).rev().map(f64::from)), 99);
+        assert_eq!((p99(40), p99(200)), (40.0, 198.0));
+        assert!(p99(0).is_nan());
     }
 }

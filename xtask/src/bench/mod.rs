@@ -4,7 +4,9 @@
 mod agents;
 mod bare;
 mod evidence;
+mod hermes;
 mod measure;
+mod node;
 mod output;
 mod report;
 mod repository;
@@ -31,13 +33,19 @@ const BENCHES: &[Bench] = &[
     ("evidence", evidence::run),
     ("output", output::run),
     ("store", store::run),
+    ("node/due", node::due::run),
+    ("node/edit", node::edit::run),
+    ("node/commands", node::commands::run),
+    ("node/history", node::history::run),
+    ("node/idle", node::idle::run),
+    ("node/day", node::day::run),
 ];
 const LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// Measure the release build beside its peers, and say which goals are met (Linux)
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only those whose name holds this: turns, repository, evidence, output, store, agent/<name>
+    /// Run only those whose name holds this: turns, repository, evidence, output, store, node/<name>, agent/<name>
     filter: Option<String>,
     /// How many interleaved rounds each median is taken over
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
@@ -45,6 +53,8 @@ pub struct Args {
     /// Measure this ralph-orchestrator (`cargo install ralph-cli@2.10.1`) in `turns` too
     #[arg(long, value_name = "PATH")]
     ralph: Option<PathBuf>,
+    #[command(flatten)]
+    anet: cargo::AnetArg,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -54,11 +64,17 @@ pub fn run(args: &Args) -> Result<()> {
     let chosen: Vec<_> = plain.chain(with_agent).filter(|(name, _)| name.contains(filter)).collect();
     ensure!(!chosen.is_empty(), "no benchmark's name holds `{filter}`; see `cargo xtask bench --help`");
 
-    let [anet, xtask] = cargo::build("--release --package anet --package xtask", ["anet", "xtask"])?;
+    let [anet, xtask] = match args.anet.anet {
+        Some(_) => [args.anet.path()?, std::env::current_exe()?],
+        None => cargo::build("--release --package anet --package xtask", ["anet", "xtask"])?,
+    };
     let mut programs = vec![("anet", &*anet), ("xtask", &*xtask)];
     programs.extend(args.ralph.as_deref().map(|ralph| ("ralph", ralph)));
     let seal = Seal::new(&programs)?;
     crate::agents::install(chosen.iter().filter_map(|(_, agent)| *agent))?;
+    if chosen.iter().any(|(name, _)| name == "node/commands") {
+        hermes::install()?;
+    }
 
     println!("{}; medians of {} rounds", report::machine()?, args.rounds);
     let mut broken = Vec::new();

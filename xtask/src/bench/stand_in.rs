@@ -51,13 +51,22 @@ pub fn start_count() -> Result<()> {
     scratch::write(&home("count"), "1\n")
 }
 
+/// The time, as [`AGENT`] notes it.
+pub fn now() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+/// When [`AGENT`] has run.
+pub fn stamps() -> Result<Vec<f64>> {
+    Ok(fs::read_to_string(home("stamps"))?.lines().map(str::parse).collect::<Result<_, _>>()?)
+}
+
 /// Runs a command that must run [`AGENT`] this many times.
 pub fn time_turns(runner: &mut Command, turns: usize, codes: &[i32]) -> Result<Turns> {
     fs::write(home("stamps"), "")?;
-    let launch = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
+    let launch = now();
     let cost = measure::cost(runner, codes)?;
-    let stamps: Vec<f64> =
-        fs::read_to_string(home("stamps"))?.lines().map(str::parse).collect::<Result<_, _>>()?;
+    let stamps = stamps()?;
     ensure!(stamps.len() == turns, "{:?} took {} turns, not {turns}", runner.get_program(), stamps.len());
     Ok(Turns {
         to_first: stamps[0] - launch,
