@@ -24,9 +24,10 @@ pub async fn start(
     while !is_up().await? {
         if has_ended {
             let said = logs::tail(&desk.node.folder().join("logs").join(log), 5).unwrap_or_default().0;
+            let said = Some(said.trim_end()).filter(|said| !said.is_empty());
             return Err(Error::new(
                 Exit::Error,
-                format!("it ended at once:\n{}", said.trim_end()),
+                format!("it ended at once:\n{}", said.unwrap_or("its log is empty, so the disk may be full")),
                 "run it without --detach",
             ));
         }

@@ -129,7 +129,7 @@ impl From<StoreError> for Error {
             }
             StoreError::Content { .. } => "correct it and run the command again",
             StoreError::Database { .. } => {
-                "check the disk's free space and the file's permissions; if it is damaged, move it aside to start afresh"
+                "nothing was changed; check the disk's free space and the file's permissions. Move it aside only if it is called malformed or not a database"
             }
             StoreError::Newer(_) => "upgrade anet; the store was not touched",
             StoreError::NoGoal(_) => "`anet goal list --all --everywhere` shows every goal",

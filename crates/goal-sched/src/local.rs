@@ -39,8 +39,8 @@ pub struct LocalOutfit {
     pub key_variables: Vec<String>,
     /// The self-management tools, for a node's agent.
     pub tools: Option<ToolServer>,
-    /// Where the project notes that a turn or a check is running.
-    pub activity: Option<Arc<Activity>>,
+    /// Where the project and the node note that a turn or a check is running.
+    pub activity: Vec<Arc<Activity>>,
 }
 
 /// The environment variables that may hold a model's key.
@@ -111,7 +111,7 @@ impl LocalOutfit {
             environment: environment(setup)?,
             key_variables: references.chain(setup.settings.judge.key_env.clone()).collect(),
             tools: None,
-            activity: Some(Arc::new(desk.home.activity(&desk.node.project)?)),
+            activity: desk.home.activity(&desk.node)?.map(Arc::new).into(),
         })
     }
 

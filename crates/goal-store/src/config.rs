@@ -15,9 +15,9 @@ const DOT_ENV: &str = ".env";
 const PROGRAM_KEYS: [&str; 3] = ["runtime", "agent_cmd", "agent_acp"];
 /// Keys that name no command, permission, URL or environment value.
 const HARMLESS: &str =
-    "runtime model node_id node_name name alias flags.timezone judge.model judge.window judge.timeout";
+    "model node_id node_name name alias flags.timezone judge.model judge.window judge.timeout";
 const SENSITIVE: &str = "agent_cmd agent_acp hub token env .env tools goalsPath flags.goalsPath flags.permissionMode \
-    flags.dangerouslySkipPermissions goals.allowed_tools goals.notify goals.gates goals.protect goals.unprotect \
+    flags.dangerouslySkipPermissions flags.sandboxMode goals.allowed_tools goals.notify goals.gates goals.protect goals.unprotect \
     goals.subgoals goals.stop_hook goals.accept_claim judge.provider judge.url judge.key_env";
 
 /// Names of one limit: the first is read before the second.
@@ -156,6 +156,13 @@ impl Config {
         let mut waiting: Vec<_> =
             SENSITIVE.split_whitespace().filter(|key| self.get(key) != file.get(key)).collect();
 
+        // A runtime in the node's file outranks a command in the user's, which may be a sandbox.
+        let has_command = PROGRAM_KEYS[1..].iter().any(|key| inherited.get(key).is_some());
+        match has_command && self.get("runtime") != file.get("runtime") {
+            true => waiting.push("runtime"),
+            false => in_force.set("runtime", file.get("runtime").cloned()),
+        }
+
         let number = |value: &Value| {
             value.as_f64().or_else(|| Some(parse_duration(value.as_str()?).ok()?.as_secs_f64()))
         };
@@ -166,7 +173,8 @@ impl Config {
             let has_twin = OUTRANKS
                 .iter()
                 .any(|(strong, weak)| *strong == key && self.get(weak).or(inherited.get(weak)).is_some());
-            match limit(file).zip(limit(self)) {
+            // Scheduled goals have other defaults, so to remove a limit can always be to raise it.
+            match file.get(key).and_then(number).zip(limit(self)) {
                 Some((new, old))
                     if new <= old && (new > 0.0 || key == "flags.maxAgentWakes") && !has_twin =>
                 {

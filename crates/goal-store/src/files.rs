@@ -1,14 +1,13 @@
 //! Reading what people save, and writing what only they may read.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
-use atomic_write_file::unix::OpenOptionsExt as _;
-use rustix::fs::OFlags;
+use rustix::fs::{CWD, OFlags, RenameFlags, renameat_with};
 use serde_json::{Map, Value};
+use tempfile::NamedTempFile;
 
 use crate::StoreError;
 use crate::error::At;
@@ -47,6 +46,14 @@ pub(crate) fn open_if_present(path: &Path) -> Result<Option<File>, StoreError> {
     Err(StoreError::Content { path: path.into(), problem: problem.into() })
 }
 
+/// A file's bytes, and its metadata from before they were read.
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<(Vec<u8>, Metadata)>, StoreError> {
+    let Some(mut file) = open_if_present(path)? else { return Ok(None) };
+    let (mut bytes, metadata) = (Vec::new(), file.metadata().at("read", path)?);
+    file.read_to_end(&mut bytes).at("read", path)?;
+    Ok(Some((bytes, metadata)))
+}
+
 pub(crate) fn create_private_folder(path: &Path) -> Result<(), StoreError> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
 }
@@ -77,15 +84,37 @@ pub(crate) fn open_private(path: &Path) -> Result<File, StoreError> {
 
 /// Replaces a file atomically and durably.
 pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), StoreError> {
-    stage(path, content)?.commit().at("write", path)
+    stage(path, content)?.persist(path).at("write", path)?;
+    File::open(folder_of(path)).and_then(|folder| folder.sync_all()).at("write", path)
 }
 
-/// Does the slow part of [`replace`], so that a commit follows a last check closely.
-pub(crate) fn stage(path: &Path, content: &[u8]) -> Result<AtomicWriteFile, StoreError> {
-    let mut file =
-        AtomicWriteFile::options().preserve_mode(false).mode(0o600).open(path).at("write", path)?;
-    file.write_all(content).and_then(|()| file.sync_data()).at("write", path)?;
+/// Replaces a file atomically if it still holds `expected`, or is still missing, and says whether it did.
+pub(crate) fn replace_if(path: &Path, expected: Option<&[u8]>, content: &[u8]) -> Result<bool, StoreError> {
+    let staged = stage(path, content)?;
+    let is_expected = |path: &Path| {
+        Ok::<_, StoreError>(read_if_present(path)?.map(|(bytes, _)| bytes).as_deref() == expected)
+    };
+    if !is_expected(path)? {
+        return Ok(false);
+    }
+    // A rename would destroy an edit that came just now; an exchange leaves it to be looked at.
+    let is_exchanged = renameat_with(CWD, staged.path(), CWD, path, RenameFlags::EXCHANGE).is_ok();
+    let is_replaced = !is_exchanged || is_expected(staged.path()).unwrap_or(false);
+    if !(is_exchanged && is_replaced) {
+        staged.persist(path).at("write", path)?;
+    }
+    Ok(is_replaced)
+}
+
+/// A private file beside `path`, with `content` on the disk.
+fn stage(path: &Path, content: &[u8]) -> Result<NamedTempFile, StoreError> {
+    let mut file = NamedTempFile::new_in(folder_of(path)).at("write", path)?;
+    file.write_all(content).and_then(|()| file.as_file().sync_data()).at("write", path)?;
     Ok(file)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
 
 /// Reads a JSON object.

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use goal_core::text::digest;
 use serde_json::{Map, Value};
 
 use crate::error::At;
-use crate::files::{open_if_present, read_json, replace, stage};
+use crate::files::{read_if_present, read_json, replace, replace_if};
 use crate::{Query, Store, StoreError};
 
 /// A digest of the rest of the file follows, which tells this store's own output from anything else.
@@ -43,12 +42,8 @@ pub struct Contents {
 impl GoalsFile {
     /// Reads a file that need not exist.
     pub fn read(path: &Path, salt: u64) -> Result<GoalsFile, StoreError> {
-        let (mut bytes, mut metadata) = (Vec::new(), None);
-        if let Some(mut file) = open_if_present(path)? {
-            metadata = Some(file.metadata().at("read", path)?);
-            file.read_to_end(&mut bytes).at("read", path)?;
-        }
-        Ok(GoalsFile { path: path.into(), salt, bytes, metadata })
+        let (bytes, metadata) = read_if_present(path)?.unzip();
+        Ok(GoalsFile { path: path.into(), salt, bytes: bytes.unwrap_or_default(), metadata })
     }
 
     /// Reads a file that must exist.
@@ -148,13 +143,6 @@ impl GoalsFile {
         {
             return Ok(true);
         }
-        let staged = stage(&self.path, text.as_bytes())?;
-        let version = |file: &Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        let is_as_read =
-            fs::metadata(&self.path).ok().as_ref().map(version) == self.metadata.as_ref().map(version);
-        if is_as_read {
-            staged.commit().at("write", &self.path)?;
-        }
-        Ok(is_as_read)
+        replace_if(&self.path, self.metadata.as_ref().map(|_| &self.bytes[..]), text.as_bytes())
     }
 }

@@ -50,9 +50,10 @@ impl Home {
         create_private_folder(&path).map(|()| path)
     }
 
-    /// The record of when a project's turns and checks run.
-    pub fn activity(&self, project: &Path) -> Result<Activity, StoreError> {
-        Ok(Activity { file: self.lock_file("activity", &project.to_string_lossy())? })
+    /// The records of when turns and checks run: the whole project's, and the node's own.
+    pub fn activity(&self, node: &Node) -> Result<[Activity; 2], StoreError> {
+        let open = |name: &str| self.lock_file("activity", name).map(|file| Activity { file });
+        Ok([open(&node.project.to_string_lossy())?, open(&node.claim_key())?])
     }
 
     /// Where a node listens. A home whose path is too long for a socket gets a private folder in `/tmp`.

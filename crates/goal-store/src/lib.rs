@@ -42,4 +42,4 @@ pub use project::{Node, Project, checkout_root};
 pub use record::{Incoming, LogLine, Shown, millisecond_time, read_schedule, runtime_name};
 pub use settings::{Flags, GoalSettings, JudgeSettings, Settings, agent_name};
 pub use sqlite::SqliteStore;
-pub use store::{Claim, Extra, Finished, Query, Store, Stored};
+pub use store::{Claim, Extra, Finished, Pending, Query, Store, Stored};

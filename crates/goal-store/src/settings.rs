@@ -31,6 +31,8 @@ pub struct Settings {
     /// Where a node's `goals.json` is, if `flags.goalsPath` does not say.
     #[serde(rename = "goalsPath")]
     pub goals_path: Option<String>,
+    #[serde(rename = "systemPrompt")]
+    system_prompt: Option<IgnoredAny>,
     /// The agent's model.
     pub model: Option<String>,
     /// Agent Network's `flags`.
@@ -48,6 +50,8 @@ pub struct Flags {
     #[serde(deserialize_with = "permission_mode")]
     pub permission_mode: Option<PermissionMode>,
     pub dangerously_skip_permissions: Option<bool>,
+    pub sandbox_mode: Option<String>,
+    max_turns: Option<IgnoredAny>,
     #[serde(deserialize_with = "zone")]
     pub timezone: Option<Tz>,
     pub goals_path: Option<String>,
@@ -110,10 +114,14 @@ pub struct JudgeSettings {
 }
 
 impl Settings {
-    /// The keys under `goals` and `judge` that mean nothing, and are probably misspelt.
+    /// The keys that mean nothing here, though whoever wrote them expects them to.
     pub fn unknown_keys(&self) -> Vec<String> {
         let sections = [("goals", &self.goals.unknown), ("judge", &self.judge.unknown)];
-        sections.iter().flat_map(|(name, keys)| keys.keys().map(move |key| format!("{name}.{key}"))).collect()
+        let misspelt =
+            sections.iter().flat_map(|(name, keys)| keys.keys().map(move |key| format!("{name}.{key}")));
+        let unused =
+            [self.system_prompt.map(|_| "systemPrompt"), self.flags.max_turns.map(|_| "flags.maxTurns")];
+        misspelt.chain(unused.into_iter().flatten().map(String::from)).collect()
     }
 
     /// The agent program, if one is set.
@@ -133,10 +141,12 @@ impl Settings {
             .dangerously_skip_permissions
             .filter(|skips| *skips)
             .map(|_| PermissionMode::BypassPermissions);
+        let reads =
+            self.flags.sandbox_mode.iter().find(|mode| *mode == "read-only").map(|_| PermissionMode::Default);
         let tools =
             self.tools.as_array().into_iter().flatten().filter_map(|tool| tool.as_str()?.parse().ok());
         (
-            self.flags.permission_mode.or(skips).unwrap_or_default(),
+            reads.or(self.flags.permission_mode).or(skips).unwrap_or_default(),
             self.goals.allowed_tools.iter().cloned().chain(tools).collect(),
         )
     }

@@ -127,10 +127,21 @@ pub struct Stored {
 pub struct Extra {
     /// Fields of its record that anet only preserves, such as `runtime` and `report_to`.
     pub fields: Map<String, Value>,
-    /// What a file asked for beyond what is in force, and whether it asked for the goal to be active.
-    pub untrusted: Option<(Spec, bool)>,
+    /// What a file asked for beyond what is in force.
+    pub untrusted: Option<Pending>,
     /// How many entries its history had when reports were last delivered.
     pub delivered: u64,
+}
+
+/// The part of an imported goal that waits for the owner's trust: the difference between two specs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    /// The goal as it was let in.
+    pub admitted: Spec,
+    /// The goal as it was asked for.
+    pub wanted: Spec,
+    /// Whether trusting it also makes it active.
+    pub resumes: bool,
 }
 
 /// Which goals to list. The default is all that are not archived.

@@ -28,7 +28,7 @@ pub use child::{Child, Ending};
 pub use finish::Stream;
 pub use launch::{Launch, SpawnError};
 pub use record::sweep;
-pub use supervisor::{Supervisor, Survivor, has_running, owners_of};
+pub use supervisor::{Supervisor, Survivor, owners_of, running_owners};
 
 /// A number that tells this process from a later one with the same id, or `None` if it has ended.
 pub fn identity(pid: u32) -> Option<u64> {

@@ -78,7 +78,7 @@ impl Supervisor {
     ///
     /// `records` is a folder that no other live supervisor uses; whatever an earlier one left running
     /// is ended first. `sweeper` is a program and arguments that, given one more argument, call
-    /// [`sweep`] on it. [`owners_of`] and [`has_running`] find `owner` on descendants.
+    /// [`sweep`] on it. [`owners_of`] and [`running_owners`] find `owner` on descendants.
     pub async fn guarded(records: &Path, owner: &str, sweeper: &[OsString]) -> io::Result<Self> {
         fs::create_dir_all(records)?;
         for stale in fs::read_dir(records)? {
@@ -187,7 +187,7 @@ pub fn owners_of(pid: u32) -> Vec<String> {
     ancestry.take(1000).flat_map(|process| [process.pid, process.session]).flat_map(marks_on).collect()
 }
 
-/// Whether anything that was started for this owner is running.
-pub fn has_running(owner: &str) -> bool {
-    table::all().iter().flat_map(|process| marks_on(process.pid)).any(|mark| mark == owner)
+/// The owners that anything is running for.
+pub fn running_owners() -> Vec<String> {
+    table::all().iter().flat_map(|process| marks_on(process.pid)).collect()
 }

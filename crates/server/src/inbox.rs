@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use tokio::sync::{mpsc, oneshot};
 
-/// Of each goal's undelivered reports, the latest few; its history has the rest.
-const REPORTS_A_GOAL: usize = 3;
+/// How far back a goal's history is read for undelivered reports. Earlier entries are only counted.
+const ENTRIES_A_GOAL: usize = 100;
 
 /// Takes a node's messages.
 #[derive(Clone)]
@@ -96,8 +96,8 @@ impl Inbox {
         goals.retain(|stored| stored.extra.fields.get("report_to").is_some_and(|asker| asker == sender));
         let (mut reports, mut reported) = (Vec::new(), Vec::new());
         for mut stored in goals {
-            let (total, log) = store.log(stored.goal.id(), 100).await?;
-            let new = log.iter().rev().take(total.saturating_sub(stored.extra.delivered) as usize);
+            let (total, log) = store.log(stored.goal.id(), ENTRIES_A_GOAL).await?;
+            let new = total.saturating_sub(stored.extra.delivered) as usize;
             let report = |line: &goal_store::LogLine| {
                 let kind = match line.status.as_str() {
                     "report" => "进度汇报",
@@ -113,9 +113,13 @@ impl Inbox {
                     line.summary
                 ))
             };
-            let latest: Vec<_> = new.filter_map(report).take(REPORTS_A_GOAL).collect();
+            let earlier = new.checked_sub(log.len()).filter(|earlier| *earlier > 0).map(|earlier| {
+                format!("{earlier} earlier entries are in `anet goal wake-log {}`", stored.goal.short_id())
+            });
+            let shown = log[log.len().saturating_sub(new)..].iter().filter_map(report);
+            let latest: Vec<_> = earlier.into_iter().chain(shown).collect();
             if !latest.is_empty() {
-                reports.extend(latest.into_iter().rev());
+                reports.extend(latest);
                 stored.extra.delivered = total;
                 reported.push(stored);
             }

@@ -81,9 +81,15 @@ async fn answer(mut stream: UnixStream, inbox: Inbox) -> io::Result<()> {
     }
 
     let origin = if is_agent { Origin::Agent } else { Origin::Remote };
+    let receive = async {
+        match caller.map_or(Ok(()), |pid| inbox.desk.admit_process(pid)) {
+            Ok(()) => inbox.receive(origin, false, &request.from, &request.text).await,
+            Err(refusal) => Reply { ok: false, text: refusal.to_string(), reports: Vec::new() },
+        }
+    };
     let mut reply = tokio::select! {
         biased;
-        reply = inbox.receive(origin, false, &request.from, &request.text) => reply,
+        reply = receive => reply,
         // The sender has gone, so a message that is still queued is dropped.
         _ = reader.read_u8() => return Ok(()),
     };

@@ -3,6 +3,7 @@
 use clap::Args;
 use goal_core::text::one_line;
 use goal_sched::Desk;
+use serde_json::{Value, json};
 
 use crate::error::{Error, Exit};
 use crate::machine::{Machine, sync};
@@ -69,20 +70,14 @@ pub async fn offer(desk: &Desk, yes: bool) -> Result<Option<bool>, Error> {
             ),
         );
     }
-    for (stored, (spec, _)) in
-        goals.iter().filter_map(|stored| Some((stored, stored.extra.untrusted.as_ref()?)))
-    {
-        let conditions = spec.recurrence().into_iter().flat_map(|pace| {
-            [("when", &pace.when), ("when-changed", &pace.when_changed), ("until", &pace.until)]
-        });
-        let asked = spec
-            .checks
-            .gates
+    for stored in &goals {
+        let (id, text) = (stored.goal.short_id(), one_line(&stored.goal.spec().objective, 60));
+        let asked = stored
+            .extra
+            .untrusted
             .iter()
-            .map(|gate| ("gate", gate))
-            .chain(conditions.filter_map(|(what, text)| Some((what, text.as_ref()?))));
-        let goal = format!("goal {} ({})", stored.goal.short_id(), one_line(&spec.objective, 60));
-        lines.extend(asked.map(|(what, text)| format!("{goal}, {what}: {text:?}")));
+            .flat_map(|pending| differences("", &json!(pending.admitted), &json!(pending.wanted)));
+        lines.extend(asked.map(|what| format!("goal {id} ({text}), {what}")));
     }
     ui::print(ui::STRONG, format!("Node `{}` in {} asks for:", desk.node.name, desk.node.project.display()));
     lines.iter().for_each(|line| ui::print(ui::PLAIN, format!("  {line}")));
@@ -94,4 +89,13 @@ pub async fn offer(desk: &Desk, yes: bool) -> Result<Option<bool>, Error> {
         ui::print(ui::GOOD, "Trusted.");
     }
     Ok(Some(agrees))
+}
+
+/// Each field that differs, so that nothing can be trusted without having been shown.
+fn differences(name: &str, old: &Value, new: &Value) -> Vec<String> {
+    match new.as_object().filter(|_| old.is_object()) {
+        _ if old == new => Vec::new(),
+        Some(fields) => fields.iter().flat_map(|(name, part)| differences(name, &old[name], part)).collect(),
+        None => vec![format!("{name}: {new}")],
+    }
 }

@@ -75,10 +75,10 @@ fn an_edit_by_a_turn_is_an_agents() {
     let sandbox = Sandbox::with_node(&edit, &[]);
     let [checked, paused] = [sandbox.add("hard", &["--gate", "true"]), sandbox.add("other", &[])];
     sandbox.ok(&["goal", "pause", &paused]);
-    let node = sandbox.start_node();
+    let _node = sandbox.start_node();
     sandbox.wake(&checked);
-    node.wait_for("an agent may not reword a goal that has checks");
-    node.wait_for("an agent may not undo a pause");
+    // The node or a command may be the first to take the edit in.
+    eventually("the refusal", || !sandbox.files_like("goals.json.rejected").is_empty());
     assert_eq!([&sandbox.show(&checked)["text"], &sandbox.show(&paused)["status"]], ["hard", "paused"]);
 }
 
@@ -202,4 +202,76 @@ fn the_file_can_be_moved_by_a_trusted_setting() {
     assert_eq!(sandbox.read("elsewhere.json"), "");
     sandbox.ok(&["trust", "--yes"]);
     assert!(sandbox.read("elsewhere.json").contains(&id));
+}
+
+#[test]
+fn an_edit_by_a_turn_that_was_killed_is_still_an_agents() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("x", &["--gate", "false"]);
+    let agent = format!(r#"sed 's/"active"/"complete"/' {GOALS} > ../edited; mv ../edited {GOALS}; {HOLDS}"#);
+    let run = sandbox.start_run(&agent, &[]);
+    let pids = sandbox.pids("../pids", 1);
+    run.signal(rustix::process::Signal::KILL);
+    run.finish();
+    eventually("the turn to end", || !pids.iter().any(is_alive));
+    assert_eq!(sandbox.show(&id)["status"], "active");
+    sandbox.edit_json(GOALS, |root| root["goals"][0]["status"] = "complete".into());
+    assert_eq!(sandbox.show(&id)["reason"], "by_hand");
+}
+
+#[test]
+fn a_turn_cannot_give_work_to_another_node() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("old", &[]);
+    let mut root: Value = serde_json::from_str(&sandbox.read(GOALS)).unwrap();
+    root["goals"][0]["text"] = "new".into();
+    root["goals"].as_array_mut().unwrap().push(record("new", json!({ "runtime": null })));
+    sandbox.write("../edited", root.to_string());
+    let node = sandbox.start_node();
+    let attempts = format!(
+        "exec 2> ../refusals; $ANET goal add bot x --every 1h; $ANET node loop bot x; $ANET goal wake {id}
+        mv ../edited {GOALS}; echo GOAL_COMPLETE"
+    );
+    sandbox.run(&attempts, &[]);
+    node.wait_for("its text stays");
+    assert_eq!(sandbox.read("../refusals").matches("another node").count(), 3);
+    assert_eq!([&sandbox.show(&id)["text"], &sandbox.show("new")["status"]], ["old", "paused"]);
+}
+
+#[test]
+fn trust_undoes_nothing_that_the_owner_did_meanwhile() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    sandbox.write(GOALS, file(&[record("new", json!({ "when": "true" }))]));
+    sandbox.sh("$ANET goal edit new --text mine --interval 2h; $ANET goal pause new; $ANET trust --yes");
+    let goal = sandbox.show("new");
+    assert_eq!(
+        json!([goal["text"], goal["interval_ms"], goal["status"], goal["when"]]),
+        json!(["mine", 7_200_000, "paused", "true"])
+    );
+}
+
+#[test]
+fn a_copied_goal_keeps_its_own_settings_and_is_copied_once() {
+    let mut sandbox = Sandbox::with_node("echo node", &[]);
+    sandbox.add("x", &["--agent-cmd", "echo own", "--max", "1"]);
+    sandbox.sh("cp -r . ../copy");
+    sandbox.project = sandbox.top.join("copy");
+    assert!(sandbox.ok(&["trust", "--yes"]).contains("echo own"));
+    sandbox.ok(&["goal", "import", "bot", &format!("../project/{GOALS}")]);
+    let _node = sandbox.start_node();
+    let goal = sandbox.wake(&sandbox.newest_id());
+    assert_eq!([&goal["reply"], &goal["reason"]], ["own\n", "turn_limit"]);
+    assert_eq!(sandbox.goals().len(), 1);
+}
+
+#[test]
+fn a_node_whose_project_is_moved_stops_and_uses_up_no_slot() {
+    let mut sandbox = Sandbox::with_node("true", &[]);
+    let (id, node) = (sandbox.add("x", &[]), sandbox.start_node());
+    // From outside any project, so that the command only nudges the node.
+    sandbox
+        .sh(&format!("mv $PWD ../moved; mkdir ../elsewhere; cd ../elsewhere; $ANET goal wake {id} || true"));
+    assert!(node.finish().stdout.contains("moved or deleted"));
+    sandbox.project = sandbox.top.join("moved");
+    assert_eq!(json!([sandbox.show(&id)["status"], sandbox.show(&id)["turns"]]), json!(["active", 0]));
 }

@@ -5,8 +5,6 @@ use serde_json::json;
 
 use crate::sandbox::*;
 
-const HOLDS: &str = "echo $$ >> ../pids; until [ -e ../go ]; do sleep 0.02; done; echo done";
-
 #[test]
 fn a_job_is_added_while_the_node_is_stopped_and_wakes_with_its_recent_results() {
     let sandbox = Sandbox::with_node(
@@ -162,11 +160,11 @@ fn slash_commands_from_a_sender_schedule_and_reports_wait_for_that_sender() {
     let said = sandbox.ok(&["node", "send", "bot", "/loop 5m retry failed jobs", "--from", "dashboard"]);
     assert!(said.starts_with("Note:") && said.contains("\n\n[bot] 已创建 loop 目标 "), "{said}");
     sandbox.anet(&["node", "send", "bot", "/aloop 30s x"]).assert_error(1, "too short", "1m");
-    sandbox.wake(&sandbox.newest_id());
+    (0..5).for_each(|_| _ = sandbox.wake(&sandbox.newest_id()));
     let reports = |from| {
         sandbox.anet(&["node", "send", "bot", "hi", "--from", from]).stderr.matches("all quiet").count()
     };
-    assert_eq!(["other", "dashboard"].map(reports), [0, 1]);
+    assert_eq!(["other", "dashboard"].map(reports), [0, 5]);
     eventually("the report to count as delivered", || reports("dashboard") == 0);
 }
 
@@ -273,4 +271,36 @@ fn previews_units_and_completions() {
     sandbox.add("x", &[]);
     sandbox.ok(&["node", "delete", "bot"]);
     assert!(sandbox.ok(&["node", "list"]).starts_with("No nodes") && sandbox.goals()[0]["archived"] == true);
+}
+
+#[test]
+fn a_goal_that_cannot_be_set_up_is_paused_and_told_of_while_the_others_run() {
+    let mut sandbox = Sandbox::with_node("echo fine", &["--notify", "cat >> ../alerts"]);
+    sandbox.environment.push(("COMMHUB_MAX_CONSECUTIVE_FAILURES", "1".into()));
+    let ([broken, sound], _node) = (["a", "b"].map(|text| sandbox.add(text, &[])), sandbox.start_node());
+    sandbox.write("../home/.anet/goals", "not a folder");
+    sandbox.ok(&["goal", "wake", &broken]);
+    eventually("the alert", || sandbox.read("../alerts").contains("agent_failed"));
+    sandbox.sh("rm ../home/.anet/goals");
+    assert_eq!(sandbox.wake(&sound)["reply"], "fine\n");
+}
+
+#[test]
+fn a_full_disk_is_an_error_that_loses_nothing() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("kept", &[]);
+    let said = sandbox.sh("trap '' XFSZ; ulimit -f 0; ! $ANET goal add bot refused --every 1h 2>&1");
+    assert!(said.contains("free space"), "{said}");
+    assert_eq!((sandbox.goals().len(), sandbox.newest_id()), (1, id));
+}
+
+#[test]
+fn a_one_off_that_is_resumed_after_its_time_runs_then() {
+    let sandbox = Sandbox::with_node("echo late", &[]);
+    let schedule = json!({ "type": "once", "at": "2026-01-01T00:00:00Z" });
+    let record = json!({ "goal_id": "once", "text": "x", "status": "paused", "schedule": schedule });
+    sandbox.write(GOALS, json!({ "version": 1, "goals": [record] }).to_string());
+    let node = sandbox.start_node();
+    sandbox.ok(&["goal", "resume", "once"]);
+    node.wait_for("report: late");
 }

@@ -85,7 +85,10 @@ impl Machine<'_> {
             // The claim stands already, so no turn is needed to repeat it.
             goal.stage = Stage::Guard;
         }
-        if was != Status::Active {
+        // A one-off whose time went by during the pause has no later slot, so it runs now.
+        let recurs =
+            goal.spec.recurrence().is_some_and(|pace| pace.schedule.next_wake(self.now, self.now).is_some());
+        if was != Status::Active && recurs {
             goal.slots.skip_to(&goal.spec, self.now);
         }
         if goal.running.as_ref().is_none_or(|work| work.stage != Stage::Turn) && was != Status::Active {

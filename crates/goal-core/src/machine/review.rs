@@ -11,6 +11,9 @@ use crate::{
     Verdict, Wait, WaitCause, Work, hook,
 };
 
+pub(super) const TWICE_UNPROVED: &str =
+    "the judge twice found the goal met, but nothing that was observed shows it";
+
 const MOST_HOOK_BLOCKS: u32 = 8;
 
 impl Machine<'_> {
@@ -223,9 +226,7 @@ impl Machine<'_> {
             Missing::Tests(paths) => {
                 format!("the gates pass, but over changed tests or recipes: {}", listed(paths))
             }
-            _ if std::mem::replace(&mut self.goal.streaks.asked_for_proof, true) => {
-                "the judge twice found the goal met, but nothing that was observed shows it".to_owned()
-            }
+            _ if std::mem::replace(&mut self.goal.streaks.asked_for_proof, true) => TWICE_UNPROVED.to_owned(),
             _ => return self.another_turn(Some(missing)),
         };
         self.goal.missing = Some(missing);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::review::listed;
+use super::review::{TWICE_UNPROVED, listed};
 use super::{Machine, Round, Stage};
 use crate::prompt::Missing;
 use crate::text::{count, digest, inline_code, one_line};
@@ -202,10 +202,22 @@ impl Machine<'_> {
     }
 
     pub(super) fn judged_wake(&mut self, verdict: Verdict, quote_observed: bool) {
-        let proof = if quote_observed { Proof::Judge } else { Proof::Claim };
-        let met = (verdict.verdict == Decision::Met)
-            .then(|| (proof, "the judge found that its condition holds".into()));
+        let proof = match quote_observed {
+            true => Some(Proof::Judge),
+            false => self.goal.spec.checks.accept_claim.then_some(Proof::Claim),
+        };
+        let is_met = verdict.verdict == Decision::Met;
+        let met =
+            proof.filter(|_| is_met).map(|proof| (proof, "the judge found that its condition holds".into()));
+        let is_unproved = is_met && met.is_none();
         self.end_wake(met);
+        let was_asked = std::mem::replace(&mut self.goal.streaks.asked_for_proof, is_unproved);
+        if is_unproved && self.goal.status == Status::Active {
+            self.goal.missing = Some(Missing::Proof);
+            if was_asked {
+                self.block(BlockReason::Unproved, TWICE_UNPROVED.to_owned());
+            }
+        }
         if verdict.verdict == Decision::Impossible {
             self.goal.missing = Some(Missing::Judge(verdict.reason.clone()));
             self.block(BlockReason::Impossible, verdict.reason);

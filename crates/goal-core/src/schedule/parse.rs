@@ -33,6 +33,11 @@ pub enum ScheduleError {
     /// A text with two.
     #[error("both `{0}` and `{1}` could be the schedule; put the one that you mean first")]
     Ambiguous(String, String),
+    /// A time or a zone beside the schedule that is not read as part of it.
+    #[error(
+        "`{0}` cannot be read as part of the schedule; start with one like daily 09:00, in the node's time zone"
+    )]
+    Stray(String),
     /// A text with nothing else.
     #[error("there is a schedule but no task; write one after it, as in 5m check the queue")]
     NoTask,

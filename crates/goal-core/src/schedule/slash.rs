@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Schedule, ScheduleError, Tz};
+use super::{Schedule, ScheduleError, Tz, parse_zone};
 use crate::Timestamp;
 use crate::text::one_line;
 
@@ -58,6 +58,9 @@ impl Schedule {
         };
         let schedule = chosen.schedule.clone()?;
         let (before, after) = (text[..chosen.span.start].trim_end(), text[chosen.span.end..].trim_start());
+        if let Some(stray) = stray_part(&schedule, before, after) {
+            return Err(ScheduleError::Stray(one_line(stray, 20)));
+        }
         let task = match (before, after.contains(char::is_alphanumeric)) {
             ("", _) => after.trim_start_matches([',', ':', '，', '：']).trim_start().to_owned(),
             (_, true) => format!("{before} {after}"),
@@ -65,6 +68,24 @@ impl Schedule {
         };
         if task.is_empty() { Err(ScheduleError::NoTask) } else { Ok((schedule, task)) }
     }
+}
+
+/// A time or a zone that stands right beside the schedule, and was surely meant as part of it.
+fn stray_part<'a>(schedule: &Schedule, before: &'a str, after: &'a str) -> Option<&'a str> {
+    let (previous, next) = (before.rsplit(' ').next()?, after.split_whitespace().next().unwrap_or_default());
+    if schedule.timezone().is_some() {
+        let name = next.trim_end_matches([',', ':']);
+        let is_zone = name.contains('/') || name.chars().all(|c| c.is_ascii_uppercase());
+        return (is_zone && parse_zone(name).is_ok()).then_some(name);
+    }
+    let is_time =
+        |text: &str| Schedule::parse(&format!("daily {text}"), Tz::UTC, Timestamp::UNIX_EPOCH).is_ok();
+    let hour = next.split_inclusive('点').next().filter(|hour| {
+        let is_part = |c: char| c.is_numeric() || "零一二两三四五六七八九十早晚上中下午凌晨".contains(c);
+        hour.strip_suffix('点').is_some_and(|hour| !hour.is_empty() && hour.chars().all(is_part))
+    });
+    let time = hour.or(Some(previous).filter(|word| !word.is_empty() && is_time(word)));
+    time.filter(|_| *schedule == Schedule::Interval { interval_ms: 86_400_000 })
 }
 
 /// A piece of the text that is a schedule, or is clearly meant as one.

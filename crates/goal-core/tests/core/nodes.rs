@@ -27,6 +27,10 @@ fn a_leading_schedule_wins_and_the_rest_is_left_as_typed() {
         ("1h alert if p99 exceeds 2s", "every 1h | alert if p99 exceeds 2s"),
         ("1.5h sync", "every 1h30m | sync"),
         ("1h 30m sync", "every 1h30m | sync"),
+        ("1h30m sync", "every 1h30m | sync"),
+        ("daily 09:00 Japan news", "daily 09:00 | Japan news"),
+        ("daily 09:00: UTC report", "daily 09:00 | UTC report"),
+        ("每天点名", "every 1d | 点名"),
         ("1h 3d printer check", "every 1h | 3d printer check"),
         ("Every 5 minutes: sync\n  - a\n  - b", "every 5m | sync\n  - a\n  - b"),
         ("daily 5 things to do", "every 1d | 5 things to do"),
@@ -59,6 +63,10 @@ fn anything_doubtful_is_refused() {
         ("daily 25:00 sync", "time of day"),
         ("daily at 9 sync", "time of day"),
         ("cron 0 0 30 2 * sync", "cron"),
+        ("每天九点发日报", "`九点` cannot be read"),
+        ("check at 09:00 daily", "`09:00` cannot be read"),
+        ("daily 09:00 UTC report", "`UTC` cannot be read"),
+        ("mon 09:00 Europe/Berlin: report", "`Europe/Berlin` cannot be read"),
         ("sync hourly and the daily report too", "could be the schedule"),
     ] {
         assert!(

@@ -198,6 +198,18 @@ fn until_asks_the_judge_after_each_wake() {
 }
 
 #[test]
+fn until_needs_something_observed_and_asks_for_it_once() {
+    for (accept_claim, status, wakes) in
+        [(false, Status::Blocked(BlockReason::Unproved), vec![5, 10]), (true, met(Proof::Claim), vec![5])]
+    {
+        let mut spec = judged(with("5m", |pace| (pace.standing, pace.until) = (true, Some("done".into()))));
+        spec.checks.accept_claim = accept_claim;
+        let mut sim = Sim::new(spec, |_| says(DONE)).judge(|_| rules(Decision::Met, "", false));
+        assert_eq!((sim.run(), turn_minutes(&sim)), (status, wakes));
+    }
+}
+
+#[test]
 fn a_one_off_runs_once_or_fails_if_its_time_goes_by() {
     let mut sim = Sim::new(every("in 2h"), busy);
     assert_eq!((sim.run(), turn_minutes(&sim)), (Status::Complete(Completion::TimesReached), vec![120]));

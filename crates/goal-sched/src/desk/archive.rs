@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use goal_core::{Command, Origin, Spec, Status};
 use goal_store::{Extra, Finished, GoalsFile, Query, StoreError, Stored};
 
+use super::intake::Source;
 use super::intake::Taken;
 use super::{Desk, Locked, Setup};
 
@@ -61,7 +62,7 @@ impl Desk {
         let contents = GoalsFile::read_required(path)?.parse()?;
         let mut locked = self.lock().await?;
         let setup = locked.setup()?;
-        let taken = locked.take_records(&setup, origin, &contents.records, true).await?;
+        let taken = locked.take_records(&setup, Source::Import(origin), &contents.records).await?;
         Ok((taken.imported, taken.notes.into_iter().chain(taken.refused).collect()))
     }
 

@@ -2,12 +2,38 @@
 
 use std::collections::HashSet;
 
-use goal_core::text::one_line;
-use goal_core::{Command, Goal, Origin, Pace, PauseReason, Recurrence, Refusal, Spec, Status};
-use goal_store::{Extra, Incoming, Shown, StoreError, Stored};
+use goal_core::text::{digest, one_line};
+use goal_core::{Checks, Command, Goal, Origin, Pace, PauseReason, Recurrence, Refusal, Spec, Status};
+use goal_store::{Extra, Incoming, NodeState, Pending, Shown, StoreError, Stored};
 use serde_json::Value;
 
+use super::setup::inherit;
 use super::{Locked, Setup};
+
+const OTHER_AGENT: &str = "it was written while another node's agent was at work";
+
+/// Where records come from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    /// `goal import`, which brings archived goals back and leaves the node's other goals as they are.
+    Import(Origin),
+    /// An edit while no turn or check ran.
+    Person,
+    /// An edit during one of this node's.
+    Agent,
+    /// An edit during another node's, whose agent must not give this one work.
+    OtherAgent,
+}
+
+impl Source {
+    fn origin(self) -> Origin {
+        match self {
+            Source::Import(origin) => origin,
+            Source::Person => Origin::Remote,
+            Source::Agent | Source::OtherAgent => Origin::Agent,
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Taken {
@@ -19,16 +45,14 @@ pub(super) struct Taken {
 }
 
 impl Locked<'_> {
-    /// One bad record never stops the others. `restores` brings archived goals back, and leaves the
-    /// node's other goals as they are.
+    /// One bad record never stops the others.
     pub(super) async fn take_records(
         &mut self,
         setup: &Setup,
-        origin: Origin,
+        source: Source,
         records: &[Value],
-        restores: bool,
     ) -> Result<Taken, StoreError> {
-        let mut taken = Taken::default();
+        let (mut taken, restores) = (Taken::default(), matches!(source, Source::Import(_)));
         // Of two records with one id, the last counts.
         let mut ids = HashSet::new();
         let latest: Vec<_> = records
@@ -42,17 +66,15 @@ impl Locked<'_> {
                 Err(problem) => Ok(vec![problem]),
                 Ok(incoming) => match self.desk.store.load(&incoming.id).await {
                     Ok(known) if known.node != self.desk.node => {
-                        // A copy of another node's goal is a goal of its own.
-                        let id = uuid::Uuid::new_v4().to_string();
-                        self.import(setup, origin, Incoming { id, ..incoming }, restores, &mut taken).await
+                        self.copy(setup, source, incoming, &known, &mut taken).await
                     }
                     Ok(known) if known.archived && restores => {
                         self.restore(setup, known, &mut taken).await.map(|()| Vec::new())
                     }
                     Ok(known) if known.archived || restores => Ok(Vec::new()),
-                    Ok(known) => self.merge(setup, origin, &known, incoming, record).await,
+                    Ok(known) => self.merge(setup, source, &known, incoming, record).await,
                     Err(StoreError::NoGoal(_)) => {
-                        self.import(setup, origin, incoming, restores, &mut taken).await
+                        self.import(setup, source, incoming, None, &mut taken).await
                     }
                     Err(error) => Err(error),
                 },
@@ -63,14 +85,41 @@ impl Locked<'_> {
         Ok(taken)
     }
 
+    /// A copy of another node's goal is a goal of its own, however often it is taken in.
+    async fn copy(
+        &mut self,
+        setup: &Setup,
+        source: Source,
+        incoming: Incoming,
+        original: &Stored,
+        taken: &mut Taken,
+    ) -> Result<Vec<String>, StoreError> {
+        let (store, node) = (&self.desk.store, self.desk.node.claim_key());
+        let halves =
+            [[&node, &incoming.id], [&incoming.id, &node]].map(|parts| digest(&format!("{parts:?}")));
+        let id = uuid::Uuid::from_u64_pair(halves[0], halves[1]).to_string();
+        match store.load(&id).await {
+            Err(StoreError::NoGoal(_)) => {}
+            Ok(copy) if copy.archived && matches!(source, Source::Import(_)) => {
+                return self.restore(setup, copy, taken).await.map(|()| Vec::new());
+            }
+            known => return known.map(|_| Vec::new()),
+        }
+        // A record does not show the limits, checks and agent that the goal was given itself.
+        let template = NodeState::load(&**store, &original.node).await?.and_then(|state| state.template);
+        let own = template.map(|template| inherit(original.goal.spec(), &template, &setup.template));
+        self.import(setup, source, Incoming { id, ..incoming }, own.filter(Spec::is_scheduled), taken).await
+    }
+
     async fn import(
         &mut self,
         setup: &Setup,
-        origin: Origin,
+        source: Source,
         incoming: Incoming,
-        restamps: bool,
+        original: Option<Spec>,
         taken: &mut Taken,
     ) -> Result<Vec<String>, StoreError> {
+        let origin = source.origin();
         let Incoming { id, text, subgoals, gates, pace, mut past, entries, mut fields, .. } = incoming;
         let (mut wanted, plain_pace) = match pace {
             Pace::Scheduled(pace) => {
@@ -88,6 +137,11 @@ impl Locked<'_> {
             .extend(gates.into_iter().filter(|gate| !setup.template.checks.gates.contains(gate)));
         let mut spec = Spec { pace: plain_pace, ..wanted.clone() };
         spec.checks.gates.clone_from(&setup.template.checks.gates);
+        if let Some(Spec { limits, agent, notify, checks, .. }) = original {
+            let judge = checks.judge.clone().or(wanted.checks.judge);
+            let checks = Checks { gates: wanted.checks.gates, judge, ..checks };
+            wanted = Spec { limits, agent, notify, checks, ..wanted };
+        }
         if origin == Origin::Agent {
             origin.may_create(&spec, &spec)?;
         }
@@ -98,7 +152,12 @@ impl Locked<'_> {
             (past.status == Status::Active && spec.is_scheduled(), &id[..id.floor_char_boundary(8)]);
         let has_room = setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?);
         let objection = match has_room {
-            _ if needs_trust => Some("it asks for commands; `anet trust` shows them".to_owned()),
+            _ if needs_trust => {
+                Some("it has commands or settings of its own; `anet trust` shows them".to_owned())
+            }
+            _ if was_active && source == Source::OtherAgent => {
+                Some(format!("{OTHER_AGENT}; resume it if it is yours"))
+            }
             Err(full) if was_active => Some(full.to_string()),
             _ => (past.status == Status::Active && !was_active).then(|| "it is a run from elsewhere".into()),
         };
@@ -106,12 +165,12 @@ impl Locked<'_> {
             taken.notes.push(format!("goal {short} is imported as paused: {objection}"));
             (past.status, past.detail) = (Status::Paused(PauseReason::ByHand), objection);
         }
-        if restamps {
+        if matches!(source, Source::Import(_)) {
             fields.shift_remove("runtime");
         }
         let extra = Extra {
             fields,
-            untrusted: needs_trust.then_some((wanted, was_active)),
+            untrusted: needs_trust.then(|| Pending { admitted: spec.clone(), wanted, resumes: was_active }),
             delivered: entries.len() as u64,
         };
         let goal = Goal::with_past(id, spec, past, self.desk.now()).map_err(Refusal::from)?;
@@ -124,12 +183,12 @@ impl Locked<'_> {
     async fn merge(
         &mut self,
         setup: &Setup,
-        origin: Origin,
+        source: Source,
         known: &Stored,
         incoming: Incoming,
         record: &Value,
     ) -> Result<Vec<String>, StoreError> {
-        let (id, goal) = (known.goal.id(), &known.goal);
+        let (id, goal, origin) = (known.goal.id(), &known.goal, source.origin());
         let base = self.desk.store.shown_at(id, incoming.revision.unwrap_or(1)).await?;
         let (ours, theirs) = (Shown::of(goal), incoming.shown());
         let mut refused = Vec::new();
@@ -151,6 +210,10 @@ impl Locked<'_> {
         }
         let status = changes("status", sameness(&base.status, &ours.status, &theirs.status))
             .then_some(incoming.past.status);
+
+        if source == Source::OtherAgent && spec.objective != goal.spec().objective {
+            return Ok(vec![format!("{OTHER_AGENT}, so its text stays; use `anet goal edit`")]);
+        }
 
         let present = known.record(&[]);
         let is_current =

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use goal_core::{Command, Entry, Goal, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
-use goal_store::{Claim, Config, Extra, Home, Node, NodeState, Store, StoreError, Stored};
+use goal_store::{Claim, Config, Extra, Home, Node, NodeState, Pending, Store, StoreError, Stored};
 
 pub use self::setup::Setup;
 
@@ -55,9 +55,24 @@ impl Desk {
         (self.clock)()
     }
 
-    /// What marks the processes of this project's turns and checks.
+    /// What marks the processes of this node's turns and checks.
     pub fn owner(&self) -> String {
-        format!("{}:{}", self.home.path().display(), self.node.project.display())
+        self.project_mark() + &self.node.name
+    }
+
+    fn project_mark(&self) -> String {
+        format!("{}:{}:", self.home.path().display(), self.node.project.display())
+    }
+
+    /// Refuses a process that another node's turn or check started, since this node's agent may have
+    /// more rights than that one.
+    pub fn admit_process(&self, pid: u32) -> Result<(), Refusal> {
+        match origin_of(&self.home, pid) {
+            Origin::Agent if !goal_process::owners_of(pid).contains(&self.owner()) => {
+                Err(Refusal::Forbidden { origin: Origin::Agent, action: "act on another node" })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The node's state, as the store has it.
@@ -84,6 +99,7 @@ impl Desk {
         spec: Spec,
         fields: serde_json::Map<String, serde_json::Value>,
     ) -> Result<Stored, StoreError> {
+        self.admit_process(std::process::id())?;
         let locked = self.lock().await?;
         let setup = locked.setup()?;
         origin.may_create(&spec, &setup.template)?;
@@ -99,6 +115,7 @@ impl Desk {
         commands: &[Command],
         confirm: Option<&str>,
     ) -> Result<Stored, StoreError> {
+        self.admit_process(std::process::id())?;
         let mut locked = self.lock().await?;
         let setup = locked.setup()?;
         locked.command(&setup, origin, id, commands, confirm).await
@@ -182,7 +199,11 @@ impl Locked<'_> {
             self.save().await?;
         }
         admitted?;
-        self.desk.store.command(id, origin, commands, now).await
+        if let Some(pending) = before.extra.untrusted.clone().filter(|_| commands.contains(&Command::Pause)) {
+            let untrusted = Some(Pending { resumes: false, ..pending });
+            store.annotate(id, &Extra { untrusted, ..before.extra }, false).await?;
+        }
+        store.command(id, origin, commands, now).await
     }
 }
 

@@ -4,7 +4,8 @@ use goal_core::{AgentProgram, Command, Origin, Spec};
 use goal_judge::Git;
 use goal_process::Supervisor;
 use goal_store::{
-    Config, Extra, Finished, Node, NodeState, Query, Settings, StoreError, Stored, Untrusted, runtime_name,
+    Config, Extra, Finished, Node, NodeState, Pending, Query, Settings, StoreError, Stored, Untrusted,
+    runtime_name,
 };
 use serde_json::Value;
 
@@ -51,7 +52,7 @@ impl Setup {
             .settings
             .unknown_keys()
             .into_iter()
-            .map(|key| format!("`{key}` in config.json is not a setting, and is ignored"));
+            .map(|key| format!("`{key}` in config.json is not one of anet's settings, and is ignored"));
         problem.chain((!keys.is_empty()).then_some(untrusted)).chain(unknown).collect()
     }
 
@@ -136,11 +137,13 @@ impl Desk {
         locked.state.trusted = Some(file);
         locked.save().await?;
         for stored in goals {
-            let Some((spec, was_active)) = stored.extra.untrusted.clone() else { continue };
+            let Some(Pending { admitted, wanted, resumes }) = &stored.extra.untrusted else { continue };
             let (id, setup) = (stored.goal.id(), locked.setup()?);
+            // What the owner has changed since stays as it is.
+            let spec = inherit(self.store.load(id).await?.goal.spec(), admitted, wanted);
             self.store.command(id, Origin::Owner, &[Command::Edit(Box::new(spec))], self.now()).await?;
             self.store.annotate(id, &Extra { untrusted: None, ..stored.extra.clone() }, false).await?;
-            if was_active {
+            if *resumes {
                 locked.command(&setup, Origin::Owner, id, &[Command::Resume], None).await?;
             }
         }

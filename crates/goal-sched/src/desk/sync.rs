@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use goal_core::Origin;
+use goal_core::Timestamp;
 use goal_store::{Config, Finished, GoalsFile, Query, StoreError};
 
+use super::intake::Source;
 use super::{Desk, Locked, Setup};
 
 /// An editor may be half-way through saving.
@@ -19,6 +20,8 @@ impl Desk {
         let folder = self.node.create_folder()?;
         self.node.register_project(&*self.store, uuid::Uuid::new_v4().to_string()).await?;
         locked.check_config(&folder).await?;
+        // Noticing a crashed turn now keeps a person's later edit from being taken for that turn's.
+        self.home.activity(&self.node)?.iter().for_each(|activity| _ = activity.last_ended());
 
         let setup = locked.setup()?;
         locked.retune(&setup, !self.is_running().await?).await?;
@@ -41,6 +44,19 @@ impl Desk {
             }
         }
         Ok(messages)
+    }
+
+    /// Who may have written to the node's folder at this time.
+    fn author_at(&self, time: Timestamp) -> Result<Source, StoreError> {
+        let [project, node] = self.home.activity(&self.node)?.map(|work| work.last_ended() >= Some(time));
+        let running = goal_process::running_owners();
+        Ok(if node || running.contains(&self.owner()) {
+            Source::Agent
+        } else if project || running.iter().any(|owner| owner.starts_with(&self.project_mark())) {
+            Source::OtherAgent
+        } else {
+            Source::Person
+        })
     }
 }
 
@@ -88,10 +104,7 @@ impl Locked<'_> {
                 return Ok(file);
             }
         };
-        let by_agent = desk.home.activity(&desk.node.project)?.covers(edited_at)
-            || goal_process::has_running(&desk.owner());
-        let origin = if by_agent { Origin::Agent } else { Origin::Remote };
-        let taken = self.take_records(setup, origin, &contents.records, false).await?;
+        let taken = self.take_records(setup, desk.author_at(edited_at)?, &contents.records).await?;
         self.state.file_fields = contents.fields;
         self.save().await?;
 

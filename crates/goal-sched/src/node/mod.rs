@@ -98,6 +98,14 @@ pub async fn serve(
     };
     node.sync().await;
     while !stop.is_cancelled() {
+        // Its wakes would all fail here, and wait unharmed for a start in the new place.
+        if !node.desk.node.project.is_dir() {
+            node.host
+                .log(Level::Error, "the project has been moved or deleted; start the node where it is now");
+            stop.cancel();
+            break;
+        }
+
         let sleep = node.start_what_is_due().await.unwrap_or_else(|error| node.stumble(&error));
         let (changed, publish_at) = (node.watch.changed(), node.publish_at);
         tokio::select! {
@@ -191,6 +199,7 @@ impl Node {
         if between(due, now) >= LATE {
             let cause = match self.last_busy.as_ref().filter(|(_, until)| *until > due) {
                 Some((what, _)) if what == MESSAGE => "the node was answering a message".into(),
+                Some((same, _)) if same == id => "its own last wake held it up".into(),
                 Some((other, _)) => format!("the node was busy with goal {}", short(other)),
                 None => "the node was stopped, or the machine asleep".into(),
             };

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
+use goal_agent::Agent;
 use goal_core::text::one_line;
-use goal_core::{FailureClass, Spec};
-use goal_judge::LocalChecks;
+use goal_core::{Failure, FailureClass, Spec};
+use goal_judge::{Checks, LocalChecks};
 use goal_store::Stored;
 use tokio_util::sync::CancellationToken;
 
 use super::{Letter, Level, NodeHost};
-use crate::{Desk, Runner, Setup, SetupError, Watcher};
+use crate::{Desk, LocalOutfit, Outfit, Runner, Setup, SetupError, Watcher};
 
 /// Logs what happens to a goal, and has the node publish it.
 struct Scribe {
@@ -44,18 +46,35 @@ impl Watcher for Scribe {
     }
 }
 
-async fn runner(
-    desk: &Desk,
-    host: &Arc<dyn NodeHost>,
-    name: &str,
-    setup: &Setup,
-) -> Result<(Runner, Arc<Scribe>), SetupError> {
+/// Stands in for an outfit that could not be made. The wake then fails like any other, is counted and
+/// told of, and holds no other goal up.
+struct Unfit(Failure);
+
+#[async_trait]
+impl Outfit for Unfit {
+    fn agent(&self, _: &Spec) -> Result<Box<dyn Agent>, Failure> {
+        Err(self.0.clone())
+    }
+
+    fn checks(&self, _: &Spec) -> Result<Box<dyn Checks>, Failure> {
+        Err(self.0.clone())
+    }
+
+    async fn notify(
+        &self,
+        spec: &Spec,
+        command: &str,
+        event: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(), Failure> {
+        LocalOutfit::default().notify(spec, command, event, cancel).await
+    }
+}
+
+async fn runner(desk: &Desk, host: &Arc<dyn NodeHost>, name: &str, setup: &Setup) -> (Runner, Arc<Scribe>) {
     let scribe = Arc::new(Scribe { host: host.clone(), changed: tokio::sync::Notify::new() });
-    let outfit = host.outfit(name, setup).await?;
-    Ok((
-        Runner { store: desk.store.clone(), outfit, watcher: scribe.clone(), clock: desk.clock.clone() },
-        scribe,
-    ))
+    let outfit = host.outfit(name, setup).await.unwrap_or_else(|error| Arc::new(Unfit(error.into())));
+    (Runner { store: desk.store.clone(), outfit, watcher: scribe.clone(), clock: desk.clock.clone() }, scribe)
 }
 
 pub(super) async fn wake(
@@ -67,7 +86,7 @@ pub(super) async fn wake(
 ) -> Result<(), SetupError> {
     let mut claim = desk.store.claim(&id).await?;
     let before = desk.store.load(&id).await?.goal;
-    let (runner, scribe) = runner(&desk, &host, &id, &setup).await?;
+    let (runner, scribe) = runner(&desk, &host, &id, &setup).await;
     let tell_node = async {
         loop {
             scribe.changed.notified().await;
@@ -97,7 +116,7 @@ pub(super) async fn converse(
 ) -> Result<(), SetupError> {
     let (setup, mut conversation) =
         (desk.setup().await?, desk.state().await?.and_then(|state| state.conversation));
-    let (runner, _) = runner(&desk, &host, &desk.node.claim_key(), &setup).await?;
+    let (runner, _) = runner(&desk, &host, &desk.node.claim_key(), &setup).await;
     let spec = Spec { objective: letter.text.clone(), ..setup.template };
     let mut reply = runner.converse(spec.clone(), letter.text.clone(), &mut conversation, stop.clone()).await;
     if reply.as_ref().is_err_and(|failure| failure.class == FailureClass::LostConversation) {

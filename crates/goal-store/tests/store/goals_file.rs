@@ -73,3 +73,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_edit_that_races_with_a_rewrite_is_never_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, draft) = (folder.path().join("goals.json"), folder.path().join("draft"));
+    for round in 0..300 {
+        std::fs::write(&path, "old").unwrap();
+        std::fs::write(&draft, "edit").unwrap();
+        let file = GoalsFile::read(&path, 0).unwrap();
+        std::thread::scope(|threads| {
+            threads.spawn(|| file.replace("ours").unwrap());
+            std::thread::sleep(std::time::Duration::from_micros(round * 5));
+            std::fs::rename(&draft, &path).unwrap();
+        });
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "edit");
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}

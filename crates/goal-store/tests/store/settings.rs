@@ -85,6 +85,16 @@ fn a_projects_file_can_tighten_but_not_loosen() {
 }
 
 #[test]
+fn a_projects_file_cannot_fall_back_to_something_looser() {
+    let trusted = config(json!({ "goals": { "max_turns": 30 }, "flags": { "sandboxMode": "read-only" } }));
+    let user = config(json!({ "agent_cmd": "sandboxed", "flags": { "dangerouslySkipPermissions": true } }));
+    let (in_force, waiting) = trusted.admit(&config(json!({ "runtime": "codex" })), &user);
+    assert_eq!((&in_force, waiting.len()), (&trusted, 3));
+    let settings = user.under(&in_force).settings("config.json".as_ref()).unwrap();
+    assert_eq!(settings.permissions().0, goal_core::permission::PermissionMode::Default);
+}
+
+#[test]
 fn a_nodes_files_are_read_as_people_write_them() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("config.json"), r#"{"flags": {"maxGoals": 7.0, "budget": 0.5}}"#)
