@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use goal_core::Timestamp;
 use goal_core::text::digest;
+use memchr::memmem;
 use serde_json::{Map, Value};
 
 use crate::error::At;
@@ -16,6 +17,7 @@ use crate::{Query, Store, StoreError};
 /// A digest of the rest of the file follows, which tells this store's own output from anything else.
 const OPENING: &str = "{\n  \"version\": 1,\n  \"anet_digest\": \"";
 const RECORD_START: &str = "\n    {\n      \"goal_id\": ";
+const REVISION: &str = "\n      \"revision\": ";
 const RECORD_END: &str = "\n    }";
 
 /// A `goals.json` as it was when it was read.
@@ -123,16 +125,17 @@ impl GoalsFile {
 
     /// The text of each record that this store wrote, by id and revision.
     fn records(&self) -> HashMap<(&str, u64), &str> {
-        let text = self.own_text().and_then(|text| text.split("\n  ]").next()).unwrap_or_default();
-        let record = |(start, _)| {
+        let text = self.own_text().unwrap_or_default();
+        let text = &text[..memmem::find(text.as_bytes(), b"\n  ]").unwrap_or(0)];
+        let (end, revision) = (memmem::Finder::new(RECORD_END), memmem::FinderRev::new(REVISION));
+        let record = |start: usize| {
             let record: &str = &text[start..];
             let id = record[RECORD_START.len()..].split('"').nth(1)?;
-            let record = &record[..record.find(RECORD_END)? + RECORD_END.len()];
-            let revision =
-                record.rsplit_once("\n      \"revision\": ")?.1.split([',', '\n']).next()?.parse().ok()?;
-            Some(((id, revision), record))
+            let record = &record[..end.find(record.as_bytes())? + RECORD_END.len()];
+            let number = record[revision.rfind(record)? + REVISION.len()..].split([',', '\n']).next()?;
+            Some(((id, number.parse().ok()?), record))
         };
-        text.match_indices(RECORD_START).filter_map(record).collect()
+        memmem::find_iter(text.as_bytes(), RECORD_START).filter_map(record).collect()
     }
 
     /// Replaces the file atomically, unless someone has written it since it was read. Says whether it

@@ -159,8 +159,9 @@ fn another_runtime_archives_the_goals_and_an_import_brings_them_back() {
     assert!(sandbox.ok(&["goal", "list"]).starts_with("No goals") && sandbox.goals().len() == 2);
 
     sandbox.ok(&["goal", "import", "bot", &sandbox.files_like("goals.json.runtime-switched.")[0]]);
+    sandbox.ok(&["goal", "resume", "bbbb"]);
     drop(node);
-    sandbox.start_node().wait_for("with 1 active goal");
+    sandbox.start_node().wait_for("with 2 active goals");
     assert!(
         sandbox.goals().iter().all(|goal| goal["archived"].is_null() && goal["codex_thread_id"].is_null())
     );
@@ -274,4 +275,18 @@ fn a_node_whose_project_is_moved_stops_and_uses_up_no_slot() {
     assert!(node.finish().stdout.contains("moved or deleted"));
     sandbox.project = sandbox.top.join("moved");
     assert_eq!(json!([sandbox.show(&id)["status"], sandbox.show(&id)["turns"]]), json!(["active", 0]));
+}
+
+#[test]
+fn the_file_is_private_again_after_any_edit_whatever_the_umask() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("x", &[]);
+    for edit in [
+        format!("$ANET goal edit {id} --text y"),
+        format!("cat {GOALS} > copy; mv copy {GOALS}; $ANET goal list"),
+    ] {
+        sandbox.sh(&format!("umask 022; {edit}"));
+        assert_eq!(sandbox.project.join(GOALS).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }

@@ -304,3 +304,15 @@ fn a_one_off_that_is_resumed_after_its_time_runs_then() {
     sandbox.ok(&["goal", "resume", "once"]);
     node.wait_for("report: late");
 }
+
+#[test]
+fn a_loops_flag_is_its_schedule_and_a_failed_wakes_marker_ends_nothing() {
+    let sandbox = Sandbox::with_node("echo GOAL_COMPLETE; exit 1", &[]);
+    let _node = sandbox.start_node();
+    sandbox.ok(&["node", "loop", "bot", "30m of daily reading", "--every", "1h"]);
+    let goal = sandbox.wake(&sandbox.newest_id());
+    assert_eq!(
+        json!([goal["text"], goal["interval_ms"], goal["status"], goal["consecutive_failures"]]),
+        json!(["30m of daily reading", 3_600_000, "active", 1])
+    );
+}

@@ -97,3 +97,18 @@ fn agents_goals_share_a_daily_number_of_wakes() {
         [0, 1]
     );
 }
+
+#[test]
+fn no_tool_brings_a_finished_loop_back_or_changes_how_it_ended() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let [cancelled, complete] = [(); 2].map(|()| create(&sandbox));
+    call(&sandbox, "cancel", json!({ "goal_id": cancelled }));
+    call(&sandbox, "complete", json!({ "goal_id": complete }));
+    for (id, status, other_end) in [(cancelled, "cancelled", "complete"), (complete, "complete", "cancel")] {
+        for tool in ["edit", "reschedule", other_end] {
+            let arguments = json!({ "goal_id": id, "paused": false, "next_wake_in": "1m" });
+            assert_eq!(call(&sandbox, tool, arguments)["error"], "goal_not_active", "{tool}");
+        }
+        assert_eq!(sandbox.show(&id)["status"], status);
+    }
+}

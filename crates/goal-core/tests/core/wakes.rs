@@ -124,6 +124,7 @@ fn whatever_is_not_ok_is_a_failure_and_five_in_a_row_pause_with_an_alert() {
     };
     let bad_wakes = [
         says("<goal-blocked>no disk</goal-blocked>"),
+        says("GOAL_COMPLETE\n<goal-blocked>no disk</goal-blocked>"),
         fails(FailureClass::Other),
         Outcome::Turn(refused),
         Outcome::Turn(TurnReport::default()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use goal_agent::Agent;
 use goal_core::text::one_line;
-use goal_core::{Failure, FailureClass, Spec};
+use goal_core::{Failure, FailureClass, Happening, Spec};
 use goal_judge::{Checks, LocalChecks};
 use goal_store::Stored;
 use tokio_util::sync::CancellationToken;
@@ -28,13 +28,13 @@ impl Watcher for Scribe {
             } else {
                 Level::Info
             };
-            let line = format!(
-                "goal {} {}: {}",
-                stored.goal.short_id(),
-                entry.what.label(),
-                one_line(&entry.what.to_string(), 500)
-            );
-            self.host.log(level, &line);
+            let (label, words) = (entry.what.label(), one_line(&entry.what.to_string(), 500));
+            let lead = if matches!(entry.what, Happening::Stopped { .. }) && words.starts_with(label) {
+                "is".into()
+            } else {
+                format!("{label}:")
+            };
+            self.host.log(level, &format!("goal {} {lead} {words}", stored.goal.short_id()));
         }
         self.changed.notify_one();
     }

@@ -1,5 +1,6 @@
-use clap::Args;
+use std::collections::hash_map::{Entry, HashMap};
 
+use clap::Args;
 use goal_core::Status;
 use goal_core::text::one_line;
 use goal_store::{Finished, Query, Stored};
@@ -59,10 +60,18 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
 }
 
 async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> Result<(), Error> {
-    let mut rows = Vec::new();
+    let (mut rows, mut held) = (Vec::new(), HashMap::new());
     for stored @ Stored { goal, node, .. } in goals {
         let is_active = goal.status() == Status::Active && !stored.archived;
-        let mut status = super::state(stored, is_active && super::is_looked_after(machine, stored).await?);
+        let is_held = is_active
+            && match held.entry(super::holder(stored)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(unknown) => {
+                    let is_held = machine.store.is_held(unknown.key()).await?;
+                    *unknown.insert(is_held)
+                }
+            };
+        let mut status = super::state(stored, is_held);
         if is_active && goal.failures() > 0 {
             status += &format!(", {} failed", goal.failures());
         }

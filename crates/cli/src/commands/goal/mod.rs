@@ -83,9 +83,15 @@ async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Resul
 /// Says where a goal stands, and what it takes if nothing is running it.
 async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
     let (goal, is_active) = (&stored.goal, stored.goal.status() == Status::Active);
-    let next = goal.next_wake_at().filter(|_| is_active).map(|next| {
-        format!("; its next wake is at {} ({})", ui::describe::local_time(next), ui::describe::relative(next))
-    });
+    let next =
+        goal.next_wake_at().filter(|_| is_active).map(|next| match next <= goal_sched::system_time() {
+            true => "; its next wake is due now".to_owned(),
+            false => format!(
+                "; its next wake is at {} ({})",
+                ui::describe::local_time(next),
+                ui::describe::relative(next)
+            ),
+        });
     ui::print(
         ui::PLAIN,
         format!("Goal {} is {}{}.", goal.short_id(), goal.status(), next.unwrap_or_default()),
@@ -106,9 +112,12 @@ async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
 }
 
 async fn is_looked_after(machine: &Machine, stored: &Stored) -> Result<bool, Error> {
-    let holder =
-        if stored.goal.spec().is_scheduled() { stored.node.claim_key() } else { stored.goal.id().into() };
-    Ok(machine.store.is_held(&holder).await?)
+    Ok(machine.store.is_held(&holder(stored)).await?)
+}
+
+/// What a process claims in order to run this goal.
+fn holder(stored: &Stored) -> String {
+    if stored.goal.spec().is_scheduled() { stored.node.claim_key() } else { stored.goal.id().into() }
 }
 
 fn state(stored: &Stored, is_looked_after: bool) -> String {
