@@ -90,6 +90,7 @@ impl From<SpecError> for Error {
                 "give it some text or leave the flag out; an unset shell variable is a common cause"
             }
             SpecError::Limit(_) => "correct the flag or the setting",
+            SpecError::HookOnSchedule => "give the command as a --gate, which runs after every wake",
             SpecError::NeedsJudge(_) => "name one with --judge",
             SpecError::Model(_) => "correct --model or --judge-model",
         };
@@ -134,7 +135,7 @@ impl From<StoreError> for Error {
             StoreError::Newer(_) => "upgrade anet; the store was not touched",
             StoreError::NoGoal(_) => "`anet goal list --all --everywhere` shows every goal",
             StoreError::Archived(_) => {
-                "`anet goal import` of the node's goals.json.runtime-switched file brings it back"
+                "`anet goal import` of its goals.json.runtime-switched or goals.json.deleted file, under .anet/nodes, brings it back"
             }
             StoreError::Untrusted(_) => "`anet trust` shows them and asks",
             StoreError::Conflict => "run the command again",

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::schedule::Schedule;
 use crate::{Checks, Goal, Limits, Recurrence, Spec, SpecError, Status, Timestamp, Wait, WaitError};
 
 /// Where a command came from. It follows from how the command arrived, never from what it says.
@@ -109,6 +110,11 @@ impl Origin {
                 let rewords = spec.wording() != goal.spec.wording();
                 self.unless(by_agent && rewords && goal.spec.checks.any(), "reword a goal that has checks")?;
                 self.unless(spec.is_scheduled() != goal.spec.is_scheduled(), "change a goal's kind")?;
+                let ending = |spec: &Spec| {
+                    let pace = spec.recurrence().filter(|pace| pace.standing)?;
+                    Some((pace.times, by_agent && matches!(pace.schedule, Schedule::Once { .. })))
+                };
+                self.unless(ending(spec) != ending(&goal.spec), "change what ends a goal")?;
                 self.may_replace(&goal.spec, spec)
             }
             Command::Resume => {

@@ -251,6 +251,9 @@ pub enum SpecError {
     /// Something that the judge's model does was asked for.
     #[error("{0} needs a judge")]
     NeedsJudge(&'static str),
+    /// A stop hook on a scheduled goal, where it would never run.
+    #[error("a scheduled goal cannot have a stop hook")]
+    HookOnSchedule,
 }
 
 impl Spec {
@@ -303,6 +306,9 @@ impl Spec {
             self.agent.iter().map(|agent| &agent.model).chain(checks.judge.iter().map(|judge| &judge.model));
         if let Some(model) = models.flatten().find(|model| blank(model) || model.trim().starts_with('-')) {
             return Err(SpecError::Model(text::one_line(model, 60)));
+        }
+        if pace.is_some() && checks.stop_hook.is_some() {
+            return Err(SpecError::HookOnSchedule);
         }
         if self.draft && checks.judge.is_none() {
             return Err(SpecError::NeedsJudge("drafting a contract"));

@@ -183,10 +183,7 @@ impl Config {
                 _ => waiting.push(key),
             }
         }
-        (
-            in_force,
-            waiting.into_iter().map(|key| Untrusted { key, shown: shown(key, file.get(key)) }).collect(),
-        )
+        (in_force, waiting.into_iter().map(|key| Untrusted { key, shown: shown(key, file) }).collect())
     }
 }
 
@@ -199,16 +196,21 @@ fn variable(line: &str) -> Option<(String, Value)> {
     (!name.starts_with('#')).then(|| (name.trim().to_owned(), value.into()))
 }
 
-fn shown(key: &str, value: Option<&Value>) -> String {
-    match value {
+fn shown(key: &str, file: &Config) -> String {
+    // A variable is a secret by its own name, or by that of one that refers to it.
+    let is_secret = |name: &String| {
+        let mut users = file.get("env").and_then(Value::as_object).into_iter().flatten();
+        text::names_a_secret(name)
+            || users.any(|(user, value)| value["_envRef"] == *name && text::names_a_secret(user))
+    };
+    match file.get(key) {
         None => "(removed)".into(),
         Some(_) if key == "token" => "(a token)".into(),
         Some(Value::Object(variables)) if key.ends_with("env") => {
-            let variable =
-                |(name, value): (&String, &Value)| match value.is_string() && text::names_a_secret(name) {
-                    true => format!("{name}=(hidden)"),
-                    false => format!("{name}={value}"),
-                };
+            let variable = |(name, value): (&String, &Value)| match value.is_string() && is_secret(name) {
+                true => format!("{name}=(hidden)"),
+                false => format!("{name}={value}"),
+            };
             variables.iter().map(variable).collect::<Vec<_>>().join(" ")
         }
         Some(value) => value.to_string(),

@@ -64,7 +64,11 @@ pub(crate) fn create_real_folder(path: &Path) -> Result<(), StoreError> {
         let problem = "it is a symbolic link, which anet does not write through; remove it".into();
         return Err(StoreError::Content { path: path.into(), problem });
     }
-    create_private_folder(path)?;
+    // Its parents are not made, or a project that has just been moved would come back.
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(_) if path.is_dir() => {}
+        made => made.at("create", path)?,
+    }
     if fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o077 != 0) {
         fs::set_permissions(path, fs::Permissions::from_mode(0o700)).at("make private", path)?;
     }

@@ -275,6 +275,11 @@ impl Toolbox for LoopTools {
     }
 
     async fn call(&self, name: &str, arguments: Value) -> Option<Value> {
+        if matches!(self.desk.state().await, Ok(None)) {
+            return Some(
+                json!({ "ok": false, "error": "forbidden", "message": "this node has been deleted" }),
+            );
+        }
         // The store is the truth; a folder that cannot be written is reported by the node and by commands.
         let _ = self.desk.sync().await;
         let result = match name {

@@ -268,9 +268,25 @@ fn previews_units_and_completions() {
             .ok(&["node", "service", "bot", "--launchd"])
             .contains("<string>start</string><string>--</string><string>bot</string>")
     );
-    sandbox.add("x", &[]);
-    sandbox.ok(&["node", "delete", "bot"]);
+}
+
+#[test]
+fn a_deleted_nodes_goals_can_be_brought_back() {
+    let sandbox = Sandbox::with_node("true", &["--stop-hook", "false"]);
+    let id = sandbox.add("x", &[]);
+    sandbox.anet(&["goal", "edit", &id, "--stop-hook", "false"]).assert_error(
+        2,
+        "cannot have a stop hook",
+        "--gate",
+    );
+    let said = sandbox.ok(&["node", "delete", "bot"]);
     assert!(sandbox.ok(&["node", "list"]).starts_with("No nodes") && sandbox.goals()[0]["archived"] == true);
+    sandbox.ok(&["node", "create", "bot", "--agent-cmd", "true"]);
+    sandbox.sh(&format!(
+        "$ANET {}",
+        said.rsplit_once("anet goal import").map(|(_, rest)| format!("goal import{rest}")).unwrap()
+    ));
+    assert_eq!(json!([sandbox.show(&id)["status"], sandbox.show(&id)["archived"]]), json!(["active", null]));
 }
 
 #[test]

@@ -40,7 +40,9 @@ impl Machine<'_> {
         let checks = &goal.spec.checks;
         if goal.round.timed_out && goal.guard.has_baseline {
             self.look(Stage::Guard, Depth::Whole);
-        } else if goal.round.wait.is_some() || (checks.gates.is_empty() && !goal.round.timed_out) {
+        } else if (goal.round.wait.is_some() && !goal.spec.is_scheduled())
+            || (checks.gates.is_empty() && !goal.round.timed_out)
+        {
             goal.stage = Stage::Survey;
         } else if goal.guard.has_baseline && !checks.protection().is_empty() {
             self.look(Stage::Guard, Depth::Protected);

@@ -184,17 +184,18 @@ impl Machine<'_> {
             self.goal.stage = Stage::Gates;
             return;
         }
-        let is_checked = round.wait.is_none();
-        if is_checked && !self.gates_pass() {
+        let may_end = round.wait.is_none();
+        if !self.gates_pass() {
             let failing = Happening::Gates {
                 results: self.goal.gates.iter().filter(|gate| !gate.passed()).cloned().collect(),
             };
-            return self.fail_wake(&format!("the gate {failing}"));
+            self.fail_wake(&format!("the gate {failing}"));
+            return self.wait_as_asked();
         }
         let pace = self.recurrence();
-        if is_checked && round.claims_complete && pace.as_ref().is_some_and(|pace| !pace.standing) {
+        if may_end && round.claims_complete && pace.as_ref().is_some_and(|pace| !pace.standing) {
             self.end_wake(Some((Proof::Claim, "the agent ended the loop".into())));
-        } else if is_checked && pace.is_some_and(|pace| pace.until.is_some()) {
+        } else if may_end && pace.is_some_and(|pace| pace.until.is_some()) {
             self.goal.stage = Stage::Judge;
         } else {
             self.end_wake(None);
@@ -246,9 +247,15 @@ impl Machine<'_> {
             .recurrence()
             .and_then(|pace| pace.times)
             .is_none_or(|times| self.goal.slots.good_wakes < times)
-            && let Some(Err(error)) =
-                self.goal.round.wait.clone().map(|wait| self.park(wait, WaitCause::Agent))
         {
+            self.wait_as_asked();
+        }
+    }
+
+    fn wait_as_asked(&mut self) {
+        let has_a_slot = self.goal.status == Status::Active && self.goal.slots.next.is_some();
+        let wait = self.goal.round.wait.clone().filter(|_| has_a_slot);
+        if let Some(Err(error)) = wait.map(|wait| self.park(wait, WaitCause::Agent)) {
             self.note(format!("The wait was not carried out: {error}."));
         }
     }

@@ -63,7 +63,7 @@ fn specs() -> impl Strategy<Value = Spec> {
             gates: Vec::from_iter(gate.then(|| "make test".into())),
             protect: Vec::from_iter(protect.then(|| "tests/".into())),
             judge: judge.then(JudgeSetup::default),
-            stop_hook: hook.then(|| "lint".into()),
+            stop_hook: (hook && !scheduled).then(|| "lint".into()),
             accept_claim,
             ..Checks::default()
         };

@@ -231,6 +231,30 @@ fn a_wait_skips_the_slots_inside_it_and_adds_no_turn() {
 }
 
 #[test]
+fn a_wait_does_not_make_a_wake_good_whose_gate_fails() {
+    let spec = Spec { checks: gated().checks, ..with("10m", |pace| pace.times = Some(1)) };
+    let mut sim = Sim::new(spec, |_| says(r#"<goal-wait for="25m" />"#));
+    assert_eq!(
+        (sim.run(), turn_minutes(&sim)),
+        (Status::Paused(PauseReason::AgentFailed), vec![10, 40, 70, 100, 130])
+    );
+}
+
+#[test]
+fn an_agent_cannot_change_when_a_standing_job_ends() {
+    let job = |spelling, times| with(spelling, |pace| (pace.standing, pace.times) = (true, times));
+    for (old, new, is_allowed) in [
+        (job("1h", None), job("1h", Some(1)), false),
+        (job("1h", None), job("in 5m", None), false),
+        (job("in 5m", None), job("1m", None), false),
+        (job("1h", None), job("2h", None), true),
+    ] {
+        let edit = Sim::new(old, busy).command(Origin::Agent, Command::Edit(Box::new(new)));
+        assert_eq!(edit.is_ok(), is_allowed);
+    }
+}
+
+#[test]
 fn a_daily_limit_lifts_by_itself_and_an_agent_cannot_lift_it() {
     let mut spec = every("1h");
     spec.limits.tokens = Some(100);

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use goal_core::{Command, Origin, Spec, Status};
 use goal_store::{Extra, Finished, GoalsFile, Query, StoreError, Stored};
 
-use super::intake::Source;
-use super::intake::Taken;
+use super::intake::{Source, Taken};
 use super::{Desk, Locked, Setup};
 
 /// The runtimes that can go on with one another's goals, as Agent Network groups them.
@@ -66,8 +65,9 @@ impl Desk {
         Ok((taken.imported, taken.notes.into_iter().chain(taken.refused).collect()))
     }
 
-    /// Archives the node's goals, and removes its folder and its state.
-    pub async fn delete(&self) -> Result<usize, StoreError> {
+    /// Archives the node's goals, and removes its folder and its state. If some are unfinished, it returns
+    /// a file that brings them back.
+    pub async fn delete(&self) -> Result<Option<PathBuf>, StoreError> {
         let _locked = self.lock().await?;
         let goals = self.store.list(&Query { finished: Finished::All, ..Query::of(&self.node) }).await?;
         for stored in &goals {
@@ -75,11 +75,18 @@ impl Desk {
                 return Err(StoreError::Held(stored.goal.short_id().into()));
             }
         }
+        let mut copy = None;
+        if goals.iter().any(|stored| !stored.goal.status().is_terminal()) {
+            let beside = self.node.create_folder()?.with_file_name(format!("{}.goals.json", self.node.name));
+            let file = GoalsFile::read(&beside, 0)?;
+            let all = file.render(&*self.store, &Query::of(&self.node), &Default::default()).await?;
+            copy = Some(file.keep_aside("deleted", all.as_bytes(), self.now())?);
+        }
         self.node.remove_folder()?;
         for stored in &goals {
             self.store.annotate(stored.goal.id(), &stored.extra, true).await?;
         }
-        self.store.set_facts(&[(self.node.claim_key(), None)]).await.map(|()| goals.len())
+        self.store.set_facts(&[(self.node.claim_key(), None)]).await.map(|()| copy)
     }
 }
 

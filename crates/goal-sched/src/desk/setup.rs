@@ -99,6 +99,8 @@ impl Desk {
         // The user's own turn and time limits are meant for runs, and would stop every standing job.
         let own = in_force.settings(&folder)?.goals;
         (template.limits.turns, template.limits.time) = (own.max_turns, own.max_time);
+        // So is a stop hook.
+        template.checks.stop_hook = None;
         Ok(Setup {
             settings,
             config,

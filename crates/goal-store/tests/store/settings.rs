@@ -95,6 +95,16 @@ fn a_projects_file_cannot_fall_back_to_something_looser() {
 }
 
 #[test]
+fn what_is_shown_for_trust_holds_no_secret() {
+    let file = config(json!({
+        "env": { "MY_API_KEY": { "_envRef": "K" }, "MY_TOKEN": "secret-1" },
+        ".env": { "K": "secret-2", "OPTIONS": "--plain" },
+    }));
+    let shown = format!("{:?}", Config::default().admit(&file, &Config::default()).1);
+    assert!(shown.contains("--plain") && !shown.contains("secret-"), "{shown}");
+}
+
+#[test]
 fn a_nodes_files_are_read_as_people_write_them() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("config.json"), r#"{"flags": {"maxGoals": 7.0, "budget": 0.5}}"#)

@@ -96,6 +96,12 @@ async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
         ui::PLAIN,
         format!("Goal {} is {}{}.", goal.short_id(), goal.status(), next.unwrap_or_default()),
     );
+    if matches!(goal.status(), Status::Paused(_))
+        && goal.has_work()
+        && machine.store.is_held(goal.id()).await?
+    {
+        ui::print(ui::PLAIN, "A turn that is under way finishes first; `anet goal cancel` ends it at once.");
+    }
     if is_active && !is_looked_after(machine, stored).await? {
         ui::print(
             ui::DOUBTFUL,

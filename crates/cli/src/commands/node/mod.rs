@@ -8,7 +8,6 @@ mod start;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use goal_core::text::count;
 use goal_sched::Desk;
 use serde_json::json;
 
@@ -139,10 +138,11 @@ async fn delete(machine: &Machine, name: &str, force: bool) -> Result<(), Error>
         (true, true) => stop(machine, &desk).await?,
         (false, _) => {}
     }
-    let archived = count(desk.delete().await? as u64, "goal");
-    ui::print(
-        ui::PLAIN,
-        format!("Node `{name}` is deleted. `anet goal list --all` still shows its {archived}."),
-    );
+    let copy = desk.delete().await?;
+    ui::print(ui::PLAIN, format!("Node `{name}` is deleted. `anet goal list --all` still shows its goals."));
+    if let Some(copy) = copy {
+        let next_step = format!("make the node again, and run: anet goal import {name} {}", copy.display());
+        ui::print(ui::DOUBTFUL, format!("Some were unfinished. To bring them back, {next_step}"));
+    }
     Ok(())
 }

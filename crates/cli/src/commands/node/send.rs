@@ -83,11 +83,7 @@ async fn deliver(desk: &Desk, request: &Request) -> Result<(), Error> {
         })?;
     reply.reports.iter().for_each(|report| ui::complain(ui::FAINT, "report:", report));
     if !reply.ok {
-        return Err(Error::new(
-            Exit::Error,
-            reply.text,
-            format!("correct that and send it again; `anet logs {name}` may say more"),
-        ));
+        return Err(Error::new(Exit::Error, reply.text, format!("`anet logs {name}` may say more")));
     }
     ui::print(ui::PLAIN, reply.text.trim_end());
     Ok(())
