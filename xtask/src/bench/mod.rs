@@ -45,7 +45,7 @@ const LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Measure the release build beside its peers, and say which goals are met (Linux)
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only those whose name holds this: turns, repository, evidence, output, store, node/<name>, agent/<name>
+    /// Run only those whose name holds this: turns, repository, evidence, output, store, `node/<name>`, `agent/<name>`
     filter: Option<String>,
     /// How many interleaved rounds each median is taken over
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]

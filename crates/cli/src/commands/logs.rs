@@ -66,7 +66,10 @@ pub async fn execute(args: LogsArgs) -> Result<Exit, Error> {
         }
         None => ui::print(ui::PLAIN, format!("Node `{}` has no logs yet.", args.node)),
     }
-    while args.follow {
+    if !args.follow {
+        return Ok(Exit::Success);
+    }
+    loop {
         tokio::time::sleep(LOOK_EVERY).await;
         // A new day, or a new run, starts a new file.
         let mut present = logs(&folder);
@@ -83,5 +86,4 @@ pub async fn execute(args: LogsArgs) -> Result<Exit, Error> {
         }
         printed = present;
     }
-    Ok(Exit::Success)
 }

@@ -3,6 +3,7 @@
 
 mod archive;
 mod intake;
+mod merge;
 mod setup;
 mod sync;
 
