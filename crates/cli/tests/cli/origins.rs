@@ -34,7 +34,7 @@ fn editing_or_removing_the_projects_files_completes_and_loosens_nothing() {
     let file = ".anet/nodes/default/goals.json";
     let agent = format!(
         r#"cat > ../prompt; [ $ANET_TURN = 2 ] && exec rm -r .anet
-        until [ -e {file} ]; do sleep 0.05; done
+        until [ -e {file} ]; do sleep 0.05 || exit; done
         sed -e 's/"active"/"complete"/; s/make the answer 42/do nothing/; s/grep -qx/true/' {file} > ../edited; cp ../edited {file}
         echo '{{"goals": {{"notify": "touch ran", "max_turns": 99}}}}' > .anet/nodes/default/config.json"#
     );

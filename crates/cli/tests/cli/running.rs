@@ -180,7 +180,7 @@ fn two_goals_share_a_repository_only_through_a_worktree() {
 fn a_wait_on_a_process_or_on_the_gates_takes_no_turn() {
     for wait in [r#"pid=\"$!\""#, r#"for=\"gates\""#] {
         let sandbox = Sandbox::new();
-        let job = "until [ -e ../go ]; do sleep 0.02; done; echo 42 > answer";
+        let job = "until [ -e ../go ]; do sleep 0.02 || exit; done; echo 42 > answer";
         let agent = format!(
             r#"[ $ANET_TURN = 1 ] || exec echo GOAL_COMPLETE; sh -c '{job}' & echo "<goal-wait {wait} />""#
         );

@@ -16,7 +16,7 @@ pub const MENDS: &str =
     "cat > ../prompt$ANET_TURN; [ $ANET_TURN = 1 ] || echo 42 > answer; echo GOAL_COMPLETE";
 pub const GOALS: &str = ".anet/nodes/bot/goals.json";
 pub const CONFIG: &str = ".anet/nodes/bot/config.json";
-pub const HOLDS: &str = "echo $$ >> ../pids; until [ -e ../go ]; do sleep 0.02; done; echo done";
+pub const HOLDS: &str = "echo $$ >> ../pids; until [ -e ../go ]; do sleep 0.02 || exit; done; echo done";
 pub const BUSY: &str = "echo $ANET_TURN > notes; echo step $ANET_TURN";
 
 pub struct Sandbox {

@@ -25,7 +25,7 @@ fn a_signal_in_a_turn_or_a_gate_ends_everything_and_can_be_resumed() {
 fn a_run_under_nohup_outlives_a_hang_up() {
     let sandbox = Sandbox::new();
     let mut nohup = sandbox.command("nohup");
-    let agent = "echo $$ > ../pid; until [ -e ../go ]; do sleep 0.02; done; echo GOAL_COMPLETE";
+    let agent = "echo $$ > ../pid; until [ -e ../go ]; do sleep 0.02 || exit; done; echo GOAL_COMPLETE";
     nohup.args([env!("CARGO_BIN_EXE_anet"), "run", "x", "--json", "--agent-cmd", agent]);
     let running = sandbox.spawn(nohup);
     sandbox.pids("../pid", 1);
