@@ -9,7 +9,7 @@ pattern!(
 pattern!(TEST_NAME =
     r"(?i:(^|/)(tests?[._-](?u-i:[^/])*|conftest\.py|tests?)$|[._-](tests?|unittest)\.[\w.]+$|\.(t|bats|feature|snap)$)"
     r"|(?i:[._-]specs?\.([cm]?[jt]sx?|rb|lua|exs?|cr|sh|coffee|php|dart|vim|nim|clj[sc]?)$)"
-    r"|[a-z0-9]((Tests?|IT)\.\w+|Spec\.(scala|groovy|kt|hs|swift|php|m|[jt]s))$"
+    r"|[A-Za-z0-9]Tests?\.\w+$|[a-z0-9](IT\.\w+|Spec\.(scala|groovy|kt|hs|swift|php|m|[jt]s))$"
 );
 // Outside a folder of tests, where they could be the expected output.
 pattern!(REPORT =

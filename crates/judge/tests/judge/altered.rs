@@ -25,6 +25,7 @@ fn the_usual_names_mark_a_test() {
         "src/a.test.tsx",
         "spec/a_spec.rb",
         "src/main/FooTest.java",
+        "src/main/HTTPTest.java",
         "App.Tests/A.cs",
         "src/tests.rs",
         "t/a.t",
