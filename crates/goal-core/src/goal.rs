@@ -130,7 +130,7 @@ impl Goal {
 
     /// The first eight characters of its id.
     pub fn short_id(&self) -> &str {
-        &self.id[..self.id.floor_char_boundary(8)]
+        crate::text::short_id(&self.id)
     }
 
     /// What was asked for.

@@ -10,6 +10,11 @@ pub(crate) fn pattern(source: &'static str) -> Regex {
     Regex::new(source).expect("the pattern is a constant that the tests compile")
 }
 
+/// The first eight bytes of a goal's id, cut between characters, which is how messages name it.
+pub fn short_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(8)]
+}
+
 // No sequence spans lines, so an unfinished one cannot swallow the text after it.
 static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\r\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")

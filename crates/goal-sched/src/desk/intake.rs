@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use goal_core::text::{digest, one_line};
+use goal_core::text::{digest, one_line, short_id};
 use goal_core::{Checks, Goal, Origin, Pace, PauseReason, Recurrence, Refusal, Spec, Status};
 use goal_store::{Extra, Incoming, NodeState, Pending, StoreError, Stored};
 use serde_json::Value;
@@ -148,8 +148,7 @@ impl Locked<'_> {
 
         // Nobody holds a run that comes from a file, and its owner decides when it goes on.
         let needs_trust = spec != wanted && !past.status.is_terminal();
-        let (was_active, short) =
-            (past.status == Status::Active && spec.is_scheduled(), &id[..id.floor_char_boundary(8)]);
+        let was_active = past.status == Status::Active && spec.is_scheduled();
         let has_room = setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?);
         let objection = match has_room {
             _ if needs_trust => {
@@ -162,7 +161,7 @@ impl Locked<'_> {
             _ => (past.status == Status::Active && !was_active).then(|| "it is a run from elsewhere".into()),
         };
         if let Some(objection) = objection {
-            taken.notes.push(format!("goal {short} is imported as paused: {objection}"));
+            taken.notes.push(format!("goal {} is imported as paused: {objection}", short_id(&id)));
             (past.status, past.detail) = (Status::Paused(PauseReason::ByHand), objection);
         }
         if matches!(source, Source::Import(_)) {

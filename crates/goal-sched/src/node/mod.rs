@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use goal_core::text::short_id;
 use goal_core::time::{between, format_duration};
 use goal_core::{Command, Failure, Origin, Pick, Timestamp};
 use goal_store::{Claim, StoreError};
@@ -200,12 +201,12 @@ impl Node {
             let cause = match self.last_busy.as_ref().filter(|(_, until)| *until > due) {
                 Some((what, _)) if what == MESSAGE => "the node was answering a message".into(),
                 Some((same, _)) if same == id => "its own last wake held it up".into(),
-                Some((other, _)) => format!("the node was busy with goal {}", short(other)),
+                Some((other, _)) => format!("the node was busy with goal {}", short_id(other)),
                 None => "the node was stopped, or the machine asleep".into(),
             };
             self.host.log(
                 Level::Warning,
-                &format!("goal {} is {} late: {cause}", short(id), format_duration(between(due, now))),
+                &format!("goal {} is {} late: {cause}", short_id(id), format_duration(between(due, now))),
             );
         }
     }
@@ -225,8 +226,4 @@ impl Node {
         error.map(|error| self.stumble(&error));
         self.publish_soon();
     }
-}
-
-fn short(id: &str) -> &str {
-    &id[..id.floor_char_boundary(8)]
 }

@@ -28,7 +28,7 @@ impl FileClaim {
         let (lock, path) = (home.lock_file("goal", id)?, home.lock_path("nudge", id)?);
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Err(StoreError::Held(id[..id.floor_char_boundary(8)].into()));
+                return Err(StoreError::Held(goal_core::text::short_id(id).into()));
             }
             locked => locked.at("lock", &path)?,
         }
