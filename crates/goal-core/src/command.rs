@@ -30,6 +30,12 @@ pub enum Command {
     Resume,
     /// Give up for good. A running turn is stopped.
     Cancel,
+    /// The same, but a running turn finishes.
+    Clear,
+    /// Pause, and stop a running turn.
+    Interrupt,
+    /// The person has typed this while the goal is under way. The next check reads it.
+    Remark(String),
     /// Close the goal by hand. From an agent, this counts only as a marker does.
     Complete,
     /// Replace what was asked for.
@@ -129,7 +135,18 @@ impl Origin {
 
     fn may_replace(self, old: &Spec, new: &Spec) -> Result<(), Refusal> {
         // Written out so that a new field cannot be added without deciding who may change it.
-        let Spec { objective: _, subgoals, draft, pace: _, checks, limits, agent, folder, notify } = new;
+        let Spec {
+            objective: _,
+            remarks: _,
+            subgoals,
+            draft,
+            pace: _,
+            checks,
+            limits,
+            agent,
+            folder,
+            notify,
+        } = new;
         self.unless(old.subgoals.iter().any(|kept| !subgoals.contains(kept)), "drop a subgoal")?;
         self.unless(!is_as_strict(checks, &old.checks), "supply a command or change a check")?;
         self.unless(raises(limits, &old.limits), "raise a limit")?;
@@ -144,6 +161,7 @@ impl Origin {
                 times,
                 max_late: _,
                 keep_context: _,
+                self_paced: _,
             } = new;
             let plain = Recurrence::new(schedule.clone());
             let old = old.recurrence().unwrap_or(&plain);

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::keeper::Place;
 use crate::machine::{Budget, Guard, Round, Running, Slots, Stage, Stall, Streaks};
 use crate::prompt::Missing;
 use crate::time::{after, between};
 use crate::{
-    Attempt, Conversation, GateResult, Origin, Spec, SpecError, Status, Timestamp, Usage, Verdict, Waiting,
-    Workspace,
+    Attempt, Conversation, GateResult, Keeper, Origin, Spec, SpecError, Status, Timestamp, Usage, Verdict,
+    Waiting, Workspace,
 };
 
 /// A goal and all that is known about it, less its history. Store it with serde after every step.
@@ -62,6 +63,15 @@ pub struct Goal {
     pub(crate) workspace: Option<Workspace>,
     pub(crate) guard: Guard,
     pub(crate) stall: Stall,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) keeper: Option<Keeper>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) author: Option<Origin>,
+    /// The machine that `guard` and `workspace` are about, if several share the goal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) place: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) other_places: Vec<Place>,
 }
 
 /// What a goal is doing.
@@ -119,6 +129,10 @@ impl Goal {
             workspace: None,
             guard: Guard::default(),
             stall: Stall::default(),
+            keeper: None,
+            author: None,
+            place: None,
+            other_places: Vec::new(),
             spec,
         })
     }
@@ -146,6 +160,16 @@ impl Goal {
     /// Why it is not active, for a person. It may hold an agent's words and several lines.
     pub fn detail(&self) -> &str {
         &self.detail
+    }
+
+    /// Whether it will go nowhere, or keep failing, until a person looks at it.
+    pub fn needs_a_person(&self) -> bool {
+        match self.status {
+            Status::Active => self.streaks.failures > 0 && self.spec.is_scheduled(),
+            Status::Paused(reason) => reason != crate::PauseReason::ByHand,
+            Status::Blocked(_) => true,
+            Status::Complete(_) | Status::Failed | Status::Cancelled => false,
+        }
     }
 
     /// What it is doing.
@@ -249,6 +273,11 @@ impl Goal {
             output_tokens: agent.output_tokens.and(total.output_tokens),
             cost_usd: agent.cost_usd.and(total.cost_usd),
         }
+    }
+
+    /// What counts toward its token and cost limits: all since its last resume, or for a scheduled goal, the last day's.
+    pub fn budget_used(&self, now: Timestamp) -> Usage {
+        self.budget.used(self.spec.is_scheduled(), now)
     }
 
     /// The judge's share.

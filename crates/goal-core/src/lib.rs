@@ -30,6 +30,7 @@
 //! `examples/embed.rs` is a whole host, with a gate and a wait.
 #![deny(missing_docs, unreachable_pub)]
 
+pub mod chat;
 mod command;
 mod contract;
 mod failure;
@@ -37,6 +38,7 @@ mod findings;
 mod goal;
 mod history;
 mod hook;
+mod keeper;
 mod machine;
 mod marker;
 mod node;
@@ -45,6 +47,7 @@ pub mod permission;
 pub mod prompt;
 mod protocol;
 mod reply;
+mod report;
 mod route;
 pub mod schedule;
 pub mod shell;
@@ -65,11 +68,13 @@ pub use findings::{
 pub use goal::{Goal, Phase};
 pub use history::{Entry, Happening};
 pub use hook::HookAnswer;
+pub use keeper::Keeper;
 pub use marker::Marker;
 pub use node::{Guards, NodeRules, Pick};
 pub use past::Past;
 pub use protocol::{Alert, AlertKind, Attempt, Depth, Effect, Event, Outcome, Step, TurnReport, Work};
 pub use reply::ReplyBuffer;
+pub use report::{Report, ReportKind};
 pub use route::Route;
 pub use spec::{
     AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, Limits, MAX_OBJECTIVE_BYTES, MAX_TURNS,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::chat::Speaker;
 use crate::time::between;
 use crate::{Command, Goal, Origin, Refusal, Status, Timestamp};
 
@@ -33,8 +34,8 @@ impl Default for NodeRules {
 /// What a node does next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pick<'a> {
-    /// Answer the oldest waiting message.
-    Message,
+    /// Give its conversation's next turn to this speaker.
+    Talk(Speaker<'a>),
     /// Run this goal until it rests.
     Run(&'a str),
     /// Give this goal [`Command::Skip`]: agents' goals have had their wakes for the day.
@@ -57,26 +58,25 @@ impl NodeRules {
         if active < self.max_goals as usize { Ok(()) } else { Err(Refusal::NodeFull(self.max_goals)) }
     }
 
-    /// Whose turn it is: a person's message first, then the goal that has been due longest.
+    /// Whose turn it is: a person's message first, then the scheduled goal that has been due longest,
+    /// then the conversation's own goal or loop.
     /// `running` counts the turns under way, and `due` leaves those goals out.
     pub fn pick<'a>(
         &self,
         guards: &Guards,
         running: usize,
-        has_message: bool,
+        speaker: Option<Speaker<'a>>,
         due: impl IntoIterator<Item = &'a Goal>,
         now: Timestamp,
     ) -> Option<Pick<'a>> {
         if running >= self.concurrency as usize {
             return None;
         }
-        if has_message {
-            return Some(Pick::Message);
+        if let Some(person @ Speaker::Person(_)) = speaker {
+            return Some(Pick::Talk(person));
         }
-        let goal = due
-            .into_iter()
-            .filter(|goal| goal.due_at().is_some_and(|at| at <= now))
-            .min_by_key(|goal| goal.due_at())?;
+        let due = due.into_iter().filter(|goal| goal.due_at().is_some_and(|at| at <= now));
+        let Some(goal) = due.min_by_key(|goal| goal.due_at()) else { return speaker.map(Pick::Talk) };
         // Wakes under way are counted as if they were agents', so that concurrency cannot overshoot.
         let used = guards.agent_wakes.iter().filter(|wake| between(**wake, now) < DAY).count() + running;
         let is_over = goal.is_agents() && goal.awaits_slot() && used >= self.max_agent_wakes as usize;

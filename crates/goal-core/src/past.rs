@@ -63,5 +63,6 @@ impl Goal {
     /// Drops its conversation, which belongs to an agent that it no longer has.
     pub fn forget_conversation(&mut self) {
         self.conversation = None;
+        self.keeper.take_if(|keeper| *keeper == crate::Keeper::Chat);
     }
 }

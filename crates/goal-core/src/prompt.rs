@@ -67,6 +67,9 @@ fn goal_section(spec: &Spec) -> String {
             fenced(&numbered.collect::<String>()),
         ]);
     }
+    if !spec.remarks.is_empty() {
+        parts.push(prompt!("remarks", remarks = lines(spec.remarks.iter().cloned())));
+    }
     paragraphs(parts)
 }
 
@@ -117,6 +120,10 @@ fn situation(goal: &Goal) -> String {
 /// The user message for a goal's next turn.
 pub(crate) fn turn(goal: &Goal) -> String {
     let spec = &goal.spec;
+    // An agent program knows a slash command only at the very start of a message.
+    if goal.author.is_some() && spec.is_scheduled() && spec.objective.starts_with('/') {
+        return spec.objective.clone();
+    }
     let (objective, checks, situation) = (goal_section(spec), checks_section(spec), situation(goal));
     let prompt = match &spec.pace {
         Pace::Continuous => prompt!(
@@ -136,7 +143,7 @@ pub(crate) fn turn(goal: &Goal) -> String {
         Pace::Scheduled(pace) => prompt!(
             "wake",
             id = inline_code(goal.short_id()),
-            cadence = inline_code(&pace.schedule.to_string()),
+            cadence = inline_code(&pace.to_string()),
             goal = objective,
             checks = checks,
             situation = situation,

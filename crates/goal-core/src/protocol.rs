@@ -22,6 +22,12 @@ pub enum Event {
     Start,
     /// The deadline has come, or a command changed the goal. An extra tick does no harm.
     Tick,
+    /// A goal that shares [a conversation](crate::Keeper::Chat) may begin one turn now. If a person's
+    /// message comes with it, that is the turn's prompt; it costs the budget no turn, and checks follow it.
+    Floor(Option<String>),
+    /// For a new goal, in place of [`Event::Start`]: it was set during a turn that ended with this reply,
+    /// so the first check comes before any turn of its own.
+    Overheard(String),
     /// A signal asks the host to stop.
     Interrupt,
     /// The host is shutting down, but the goal stays active: work is stopped, and none is begun until

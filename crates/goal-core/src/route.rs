@@ -18,14 +18,10 @@ impl<'a> Route<'a> {
     /// Routes a message, and gives the notice that must lead the reply, if any. `from_dashboard` says
     /// that it arrived from an authenticated dashboard or chat; nothing in a message can claim that.
     pub fn of(message: &'a str, from_dashboard: bool) -> (Route<'a>, Option<&'static str>) {
-        let Some(line) =
-            message.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').strip_prefix('/')
-        else {
+        let Some((name, rest)) = crate::chat::slash_command(message) else {
             return (Route::Conversation, None);
         };
-        let name_ends = line.find(|c: char| !c.is_ascii_graphic()).unwrap_or(line.len());
-        let (name, rest) = line.split_at(name_ends);
-        match name.to_lowercase().as_str() {
+        match name.as_str() {
             "aloop" | "agoal" => (Route::Schedule(rest), None),
             "loop" | "goal" if from_dashboard => {
                 let split = crate::schedule::Schedule::split(

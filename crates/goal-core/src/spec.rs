@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::permission::{PermissionMode, Rule};
 use crate::schedule::Schedule;
-use crate::text;
+use crate::{PauseReason, Usage, text};
 
 /// The most bytes that an objective and its subgoals may take together.
 pub const MAX_OBJECTIVE_BYTES: usize = 64 * 1024;
@@ -21,6 +21,9 @@ pub struct Spec {
     pub objective: String,
     /// Further criteria, all of which must hold.
     pub subgoals: Vec<String>,
+    /// The last few things that a person said while it was under way, for the agent and the judge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     /// Have the judge's model write a contract before turn 1.
     pub draft: bool,
     /// When turns happen.
@@ -67,6 +70,9 @@ pub struct Recurrence {
     pub max_late: Option<Duration>,
     /// Keep one conversation, instead of a fresh one at each wake.
     pub keep_context: bool,
+    /// Wake after 1 minute, and after twice as long, up to 15, each time that the reply is the same.
+    #[serde(default)]
+    pub self_paced: bool,
 }
 
 impl Recurrence {
@@ -81,7 +87,15 @@ impl Recurrence {
             times: None,
             max_late: None,
             keep_context: false,
+            self_paced: false,
         }
+    }
+}
+
+/// Writes its schedule, as a person would say it.
+impl std::fmt::Display for Recurrence {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.self_paced { f.write_str("every 1m to 15m") } else { self.schedule.fmt(f) }
     }
 }
 
@@ -201,6 +215,23 @@ impl Default for Limits {
             cost_usd: None,
             turn_timeout: Duration::from_secs(3600),
             failures: None,
+        }
+    }
+}
+
+impl Limits {
+    /// The limit on tokens or cost that this usage reaches, if any, and the words for that.
+    pub fn reached_by(&self, used: Usage) -> Option<(PauseReason, String)> {
+        let tokens = self.tokens.zip(used.tokens()).filter(|(limit, used)| used >= limit);
+        let cost = self.cost_usd.zip(used.cost_usd).filter(|(limit, used)| used >= limit);
+        match (tokens, cost) {
+            (Some((limit, used)), _) => {
+                Some((PauseReason::TokenLimit, format!("used {used} of {limit} tokens")))
+            }
+            (_, Some((limit, used))) => {
+                Some((PauseReason::CostLimit, format!("spent ${used:.4} of ${limit}")))
+            }
+            _ => None,
         }
     }
 }
@@ -348,7 +379,7 @@ impl Spec {
     /// The same with another schedule, if it has one.
     pub fn with_schedule(mut self, schedule: Schedule) -> Spec {
         if let Pace::Scheduled(recurrence) = &mut self.pace {
-            recurrence.schedule = schedule;
+            (recurrence.schedule, recurrence.self_paced) = (schedule, false);
         }
         self
     }

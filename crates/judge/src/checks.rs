@@ -5,7 +5,7 @@ use goal_core::permission::ToolUse;
 use goal_core::{Depth, Failure, GateResult, Inspection, Protection, Spec, Usage, Verdict};
 use tokio_util::sync::CancellationToken;
 
-/// Carries out the checks of one goal.
+/// Carries out the checks of one goal. Gates and looks are all that a goal with no judge or hook asks for.
 #[async_trait]
 pub trait Checks: Send {
     /// Runs a gate, or another of the owner's commands, in the goal's folder.
@@ -14,11 +14,13 @@ pub trait Checks: Send {
     /// Runs the stop hook. The result holds its standard output; the string is its standard error.
     async fn hook(
         &mut self,
-        command: &str,
-        input: &str,
-        timeout: Duration,
-        call: &Call<'_>,
-    ) -> Result<(GateResult, String), Stop>;
+        _command: &str,
+        _input: &str,
+        _timeout: Duration,
+        _call: &Call<'_>,
+    ) -> Result<(GateResult, String), Stop> {
+        Err(Stop::other("these checks run no stop hook"))
+    }
 
     /// Looks at the goal's folder.
     async fn inspect(
@@ -29,18 +31,22 @@ pub trait Checks: Send {
     ) -> Result<Inspection, Stop>;
 
     /// Takes note of a tool call, as evidence.
-    fn observe(&mut self, spec: &Spec, tool: &ToolUse, output: &str, failed: bool);
+    fn observe(&mut self, _spec: &Spec, _tool: &ToolUse, _output: &str, _failed: bool) {}
 
     /// Asks the judge, and says whether its quote was observed.
     async fn judge(
         &mut self,
-        reply: &str,
-        gates: &[GateResult],
-        call: &Call<'_>,
-    ) -> Result<(Verdict, bool), Stop>;
+        _reply: &str,
+        _gates: &[GateResult],
+        _call: &Call<'_>,
+    ) -> Result<(Verdict, bool), Stop> {
+        Err(Stop::other("these checks have no judge"))
+    }
 
     /// Puts a prompt to the judge's model.
-    async fn draft(&mut self, prompt: &str, call: &Call<'_>) -> Result<String, Stop>;
+    async fn draft(&mut self, _prompt: &str, _call: &Call<'_>) -> Result<String, Stop> {
+        Err(Stop::other("these checks have no judge"))
+    }
 }
 
 /// A model that answers one question at a time, with no tools and no memory.

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use goal_core::{Failure, FailureClass, JudgeProvider, JudgeSetup, Timestamp, Usage, text, time};
 use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, ClientBuilder, Response, Url};
 use serde_json::{Value, json};
 
 use crate::{Call, Model, Stop};
@@ -90,8 +90,7 @@ impl HttpModel {
 
     /// Whether the server is on this machine, where an answer costs no money.
     pub fn is_local(&self) -> bool {
-        let host = self.endpoint.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+        is_loopback(&self.endpoint)
     }
 
     /// Sees whether the server takes connections, without asking it anything.
@@ -137,21 +136,7 @@ impl HttpModel {
 
     async fn post(&mut self, body: &Value) -> Result<Response, reqwest::Error> {
         if self.client.is_none() {
-            // It fails only if the program has chosen a provider already.
-            #[allow(
-                deprecated,
-                reason = "ring has no post-quantum exchange, but spares users a large C build"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            // A redirect could carry the key to another host.
-            let mut builder = Client::builder().redirect(reqwest::redirect::Policy::none());
-            if self.is_local() {
-                builder = builder.no_proxy();
-            }
-            if self.endpoint.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
-            self.client = Some(builder.build()?);
+            self.client = Some(client_for(&self.endpoint).build()?);
         }
         let client = self.client.get_or_insert_default();
         client.post(self.endpoint.clone()).headers(self.headers.clone()).json(body).send().await
@@ -249,4 +234,20 @@ impl Model for HttpModel {
             .await
             .ok_or(Stop::Cancelled)??)
     }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// An HTTP client that takes a key to this URL's host and to no other: it follows no redirect, and uses
+/// no proxy for this machine.
+pub fn client_for(url: &Url) -> ClientBuilder {
+    // It fails only if the program has chosen a provider already.
+    #[allow(deprecated, reason = "ring has no post-quantum exchange, but spares users a large C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }

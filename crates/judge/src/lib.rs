@@ -46,7 +46,7 @@ pub use {
     checks::{Call, Checks, Model, Stop},
     commands::{CommandError, Shell},
     git::{Git, GitError},
-    http::{HttpModel, HttpSetupError},
+    http::{HttpModel, HttpSetupError, client_for},
     local::LocalChecks,
     workspace::check_patterns,
 };

@@ -164,7 +164,9 @@ impl Checks for LocalChecks {
             self.tracker.as_ref().map(|tracker| tracker.diffs(&topic)).unwrap_or_default();
         let case = Case { topic: &topic, reply, gates, diffs: &diffs, unlisted };
         let window = call.spec.checks.judge.as_ref().map_or(0, |judge| judge.window);
-        let evidence = self.ledger.select(&case, window);
+        // What the person said is evidence too, though it goes with the goal.
+        let remarks: usize = call.spec.remarks.iter().map(|remark| remark.chars().count()).sum();
+        let evidence = self.ledger.select(&case, window - remarks.min(window / 2));
         let prompt = prompt::judge(call.spec, &evidence.observed, &evidence.said);
         let answer = self.ask(&prompt, Some(&Verdict::schema()), call).await?;
         let verdict = Verdict::parse(&answer).map_err(Stop::other)?;

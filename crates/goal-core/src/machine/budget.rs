@@ -27,6 +27,11 @@ impl Budget {
     pub(crate) fn fresh(now: Timestamp) -> Self {
         Budget { since: now, turns: 0, lumps: VecDeque::new() }
     }
+
+    pub(crate) fn used(&self, rolls: bool, at: Timestamp) -> Usage {
+        let counted = self.lumps.iter().filter(|(spent_at, _)| !rolls || between(*spent_at, at) < DAY);
+        counted.fold(Usage::default(), |sum, (_, usage)| sum + *usage)
+    }
 }
 
 impl Machine<'_> {
@@ -45,28 +50,7 @@ impl Machine<'_> {
     }
 
     fn spending_limit(&self, at: Timestamp) -> Option<(PauseReason, String)> {
-        let counts = |(spent_at, _): &&(Timestamp, Usage)| {
-            !self.goal.spec.is_scheduled() || between(*spent_at, at) < DAY
-        };
-        let used = self
-            .goal
-            .budget
-            .lumps
-            .iter()
-            .filter(counts)
-            .fold(Usage::default(), |sum, (_, usage)| sum + *usage);
-        let limits = &self.goal.spec.limits;
-        let tokens = limits.tokens.zip(used.tokens()).filter(|(limit, used)| used >= limit);
-        let cost = limits.cost_usd.zip(used.cost_usd).filter(|(limit, used)| used >= limit);
-        match (tokens, cost) {
-            (Some((limit, used)), _) => {
-                Some((PauseReason::TokenLimit, format!("used {used} of {limit} tokens")))
-            }
-            (_, Some((limit, used))) => {
-                Some((PauseReason::CostLimit, format!("spent ${used:.4} of ${limit}")))
-            }
-            _ => None,
-        }
+        self.goal.spec.limits.reached_by(self.goal.budget_used(at))
     }
 
     /// Says whether no model may be called. If so, a continuous goal pauses, and a scheduled one rests

@@ -12,6 +12,16 @@ impl Machine<'_> {
         match command {
             Command::Resume => self.resume(origin),
             Command::Cancel => self.set_status(Status::Cancelled, format!("cancelled by {origin}")),
+            Command::Clear => {
+                let turn = self.goal.running.clone().filter(|work| work.stage == Stage::Turn);
+                self.set_status(Status::Cancelled, format!("cleared by {origin}"));
+                self.goal.running = turn.or(self.goal.running.take());
+            }
+            Command::Interrupt => {
+                self.stop(Status::Paused(PauseReason::Interrupted), format!("interrupted by {origin}"));
+                self.stop_work();
+            }
+            Command::Remark(text) => self.take_remark(&text),
             Command::Complete if origin == Origin::Agent => self.take_as_marker()?,
             Command::Complete => {
                 self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}"))
@@ -111,6 +121,9 @@ impl Machine<'_> {
         if (&old.agent, &old.checks.judge) != (&new.agent, &new.checks.judge) {
             // The limit was another model's.
             goal.waiting.take_if(|waiting| waiting.cause == WaitCause::Limit);
+        }
+        if old.objective != new.objective {
+            goal.author = goal.author.map(|_| origin);
         }
         if old.wording() != new.wording() {
             goal.stall.forgive();

@@ -4,6 +4,7 @@
 mod budget;
 mod commands;
 mod failures;
+mod floor;
 mod guard;
 mod opening;
 mod review;
@@ -82,12 +83,16 @@ struct Machine<'a> {
     goal: &'a mut Goal,
     now: Timestamp,
     step: Step,
+    /// Whether a turn may begin in a shared conversation, and the person's message if it is theirs.
+    floor: Option<Option<String>>,
+    /// Whether a piece of work has just ended.
+    follows_work: bool,
 }
 
 impl Goal {
     /// Takes an event that happened at `now`, and says what to do about it.
     pub fn handle(&mut self, event: Event, now: Timestamp) -> Step {
-        let mut machine = Machine { goal: self, now, step: Step::default() };
+        let mut machine = Machine::new(self, now);
         machine.take(event);
         machine.advance();
         machine.finish()
@@ -101,21 +106,28 @@ impl Goal {
         command: Command,
         now: Timestamp,
     ) -> Result<Vec<Entry>, Refusal> {
-        if self.status.is_terminal() {
+        // A goal that was cleared may still be finishing its turn.
+        if self.status.is_terminal() && command != Command::Interrupt {
             return Err(Refusal::Terminal(self.status));
         }
         origin.may(&command, self)?;
-        let mut machine = Machine { goal: self, now, step: Step::default() };
+        let mut machine = Machine::new(self, now);
         machine.obey(origin, command)?;
         Ok(machine.finish().entries)
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    fn new(goal: &'a mut Goal, now: Timestamp) -> Self {
+        Machine { goal, now, step: Step::default(), floor: None, follows_work: false }
+    }
+
     fn take(&mut self, event: Event) {
         match event {
             Event::Start => self.take_hold(),
             Event::Tick => {}
+            Event::Floor(message) => self.floor = Some(message),
+            Event::Overheard(reply) => self.overhear(&reply),
             Event::Release => {
                 self.goal.is_released = true;
                 self.stop_work();
@@ -141,6 +153,7 @@ impl Machine<'_> {
             Event::Done(attempt, outcome) => {
                 if let Some(running) = self.goal.running.take_if(|_| attempt == self.goal.last_attempt) {
                     self.goal.updated_at = self.now;
+                    self.follows_work = true;
                     self.take_outcome(&running, outcome);
                 }
             }
@@ -214,6 +227,8 @@ impl Machine<'_> {
                 Stage::Draft => self.draft(),
                 Stage::OpeningGates => self.run_gates(Stage::Baseline),
                 Stage::Baseline => self.take_baseline(),
+                Stage::Turn if self.check_overheard_turn() || self.stop_if_no_turn_left() => {}
+                Stage::Turn if self.awaits_floor() => return,
                 Stage::Turn => self.begin_turn(),
                 Stage::Guard => self.guard(),
                 Stage::Gates => self.run_gates(Stage::Survey),
@@ -233,6 +248,9 @@ impl Machine<'_> {
         self.step.deadline = match &goal.running {
             Some(work) if work.stopping || work.stage == Stage::Closing => None,
             Some(_) => goal.time_is_up_at(),
+            None if self.awaits_floor() && goal.is_continuing() && goal.waiting.is_none() => {
+                goal.time_is_up_at()
+            }
             None => goal.due_at().filter(|_| !goal.is_released),
         };
         self.step

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Enough of a reply for the judge and the stop hook; the history keeps it whole.
-const REPLY_BYTES: usize = 48 * 1024;
+pub(super) const REPLY_BYTES: usize = 48 * 1024;
 
 /// The latest turn, while it runs and while it is reviewed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,12 @@ pub(crate) struct Round {
     pub(super) did_nothing: bool,
     /// Whether this reviews a claim that an agent made between wakes.
     pub(super) without_turn: bool,
+    /// Whether this is a turn from before the goal, which no check has followed yet.
+    #[serde(default)]
+    pub(super) is_unchecked: bool,
+    /// Whether a person's message was the prompt.
+    #[serde(default)]
+    pub(super) is_persons: bool,
     pub(super) denials: Vec<Denial>,
     /// The folder's content before the turn, as far as that is known.
     pub(super) state_before: Option<u64>,
@@ -39,20 +45,23 @@ pub(crate) struct Round {
 
 impl Machine<'_> {
     pub(super) fn begin_turn(&mut self) {
-        if self.stop_if_no_turn_left() {
-            return;
-        }
-        let goal = &mut *self.goal;
+        let (message, goal) = (self.floor.take().flatten(), &mut *self.goal);
+        let is_persons = message.is_some();
         goal.turns = goal.turns.saturating_add(1);
-        goal.budget.turns = goal.budget.turns.saturating_add(1);
+        goal.budget.turns = goal.budget.turns.saturating_add(u32::from(!is_persons));
         goal.last_turn_started_at = Some(self.now);
-        goal.guard.asked_back = goal.guard.violations();
+        // A person's message tells the agent neither a new wording nor what to put back.
+        let wording = if is_persons { goal.round.wording } else { goal.spec.wording() };
+        goal.guard.asked_back = if is_persons { Vec::new() } else { goal.guard.violations() };
         let state_before = goal.workspace.as_ref().map(|workspace| workspace.state);
-        goal.round = Round { wording: goal.spec.wording(), state_before, ..Round::default() };
+        goal.round = Round { wording, state_before, is_persons, ..Round::default() };
+        if is_persons {
+            goal.stall.forgive();
+        }
         let (turn, timeout) = (goal.turns, goal.spec.limits.turn_timeout);
         let work = Work::Turn {
             number: turn,
-            prompt: prompt::turn(goal),
+            prompt: message.unwrap_or_else(|| prompt::turn(goal)),
             conversation: goal.conversation.clone(),
             timeout,
         };
@@ -82,7 +91,7 @@ impl Machine<'_> {
 
     fn turn_reported(&mut self, report: TurnReport) {
         let goal = &mut *self.goal;
-        goal.notes.clear();
+        goal.notes.retain(|_| goal.round.is_persons);
         goal.streaks.reached_model();
         goal.streaks.lost_conversation = false;
         goal.round.did_nothing = report.activity.is_empty();
@@ -137,7 +146,8 @@ impl Machine<'_> {
             self.fail_turn(&failure.message);
         } else if !did_work {
             self.goal.turns = self.goal.turns.saturating_sub(1);
-            self.goal.budget.turns = self.goal.budget.turns.saturating_sub(1);
+            self.goal.budget.turns =
+                self.goal.budget.turns.saturating_sub(u32::from(!self.goal.round.is_persons));
         }
     }
 

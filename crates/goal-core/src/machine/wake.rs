@@ -1,16 +1,21 @@
 //! Scheduled goals: one turn at each slot.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::review::{TWICE_UNPROVED, listed};
 use super::{Machine, Round, Stage};
 use crate::prompt::Missing;
+use crate::schedule::MIN_INTERVAL;
 use crate::text::{count, digest, inline_code, one_line};
-use crate::time::between;
+use crate::time::{after, between};
 use crate::{
-    AlertKind, BlockReason, Completion, Decision, Failure, GateEnding, GateResult, Happening, Origin, Proof,
-    Recurrence, Refusal, Spec, Status, Timestamp, Verdict, WaitCause, Work,
+    AlertKind, BlockReason, Completion, Decision, Failure, GateEnding, GateResult, Goal, Happening, Origin,
+    Proof, Recurrence, Refusal, Spec, Status, Timestamp, Verdict, WaitCause, Work,
 };
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// Where a goal stands in its schedule.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +30,9 @@ pub(crate) struct Slots {
     /// Wakes that took a turn and were ok.
     pub(crate) good_wakes: u32,
     last_reply: Option<u64>,
+    /// For a loop that paces itself: what its last reply said, times aside, and the pause after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paced: Option<(u64, Duration)>,
     /// What `when_changed` printed before the last good wake, and before this one.
     watched: (Option<u64>, Option<u64>),
     /// What the conditions printed, for this wake's prompt.
@@ -51,10 +59,31 @@ impl Slots {
         Some((later + 1, last))
     }
 
+    /// Moves a self-paced loop's next wake by how much its replies change.
+    fn pace_by(&mut self, reply: &str, now: Timestamp) {
+        let said = crate::fingerprint(reply);
+        let same = self.paced.filter(|(last, _)| *last == said);
+        let pause = same.map_or(MIN_INTERVAL, |(_, pause)| (pause * 2).min(LONGEST_PAUSE));
+        self.paced = Some((said, pause));
+        self.take_over(after(now, pause));
+    }
+
     pub(super) fn wake_at(&mut self, time: Timestamp, origin: Origin, forced: bool) {
         self.next = Some(time);
         self.by_agent |= origin == Origin::Agent;
         self.forced = forced && origin != Origin::Agent;
+    }
+}
+
+impl Goal {
+    /// A wake that was being checked on another machine cannot be checked on this one.
+    pub(crate) fn abandon_wake(&mut self) {
+        if self.stage.is_review() {
+            self.running =
+                Some(super::Running { stage: Stage::Turn, since: self.updated_at, stopping: false });
+        } else if self.stage == Stage::Turn && self.running.is_none() {
+            self.stage = Stage::Baseline;
+        }
     }
 }
 
@@ -79,6 +108,10 @@ impl Machine<'_> {
         } else if self.goal.slots.next.is_none() {
             self.stop(Status::Failed, "its time has gone by without a good wake");
         } else if !self.stop_if_out_of_turns() {
+            // The host may have another goal that is due, so one wake never runs into the next.
+            if self.follows_work {
+                return true;
+            }
             // The slot is used up here, before anything runs, so that it starts at most once.
             let Some((slots, last)) = self.goal.slots.skip_to(&self.goal.spec, self.now) else { return true };
             self.begin_wake(&pace, slots, last);
@@ -235,6 +268,9 @@ impl Machine<'_> {
             goal.streaks.failures = 0;
             goal.slots.good_wakes = goal.slots.good_wakes.saturating_add(1);
             goal.slots.watched.0 = goal.slots.watched.1;
+            if goal.spec.recurrence().is_some_and(|pace| pace.self_paced) {
+                goal.slots.pace_by(&reply, self.now);
+            }
             if goal.slots.last_reply.replace(digest(reply.trim())) != Some(digest(reply.trim())) {
                 self.alert(AlertKind::Changed, reply);
             }

@@ -22,6 +22,24 @@ impl Schedule {
     /// # Ok::<(), goal_core::schedule::ScheduleError>(())
     /// ```
     pub fn split(text: &str, zone: Tz, now: Timestamp) -> Result<(Schedule, String), ScheduleError> {
+        Schedule::split_within(text, usize::MAX, zone, now)
+    }
+
+    /// The same where a schedule is optional, so that only a leading one counts.
+    pub(crate) fn split_leading(
+        text: &str,
+        zone: Tz,
+        now: Timestamp,
+    ) -> Result<(Schedule, String), ScheduleError> {
+        Schedule::split_within(text, 1, zone, now)
+    }
+
+    fn split_within(
+        text: &str,
+        words: usize,
+        zone: Tz,
+        now: Timestamp,
+    ) -> Result<(Schedule, String), ScheduleError> {
         let text = text.trim();
         let (starts, ends) = boundaries(text);
         let longest_from = |start: usize| {
@@ -30,7 +48,7 @@ impl Schedule {
             spans.fold(None, |best, span| longer(best, Found::at(text, span, zone, now)))
         };
         let mut found: Vec<Found> = Vec::new();
-        for start in starts {
+        for start in starts.into_iter().take(words) {
             if found.last().is_none_or(|last| last.span.end <= start)
                 && found.first().is_none_or(|f| f.span.start > 0)
             {

@@ -1,6 +1,8 @@
 //! goal-core's tests, in one binary. Anything timed runs on the simulator's clock.
 #![allow(clippy::unwrap_used)]
 
+mod chat;
+mod chat_lines;
 mod commands;
 mod done;
 mod failures;
@@ -12,6 +14,7 @@ mod parsers;
 mod permissions;
 mod prompts;
 mod protected;
+mod reports;
 mod schedules;
 mod sim;
 mod stalls;

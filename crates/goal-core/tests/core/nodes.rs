@@ -139,15 +139,21 @@ fn a_fourth_cancel_needs_a_token_that_is_single_use_short_lived_and_for_one_goal
 fn a_message_goes_first_then_the_goal_that_has_been_due_longest() {
     let (rules, mut guards) = (NodeRules { max_agent_wakes: 2, ..NodeRules::default() }, Guards::default());
     let mut goals = [goal("later", "2m"), goal("sooner", "1m")];
-    assert_eq!(rules.pick(&guards, 0, false, &goals, later(59)), None);
-    assert_eq!(rules.pick(&guards, 1, true, &goals, later(120)), None);
-    assert_eq!(rules.pick(&guards, 0, true, &goals, later(120)), Some(Pick::Message));
+    assert_eq!(rules.pick(&guards, 0, None, &goals, later(59)), None);
+    let chats = chat::Speaker::Goal("the chat's");
+    assert_eq!(rules.pick(&guards, 0, Some(chats), &goals, later(59)), Some(Pick::Talk(chats)));
+    assert_eq!(rules.pick(&guards, 0, Some(chats), &goals, later(120)), Some(Pick::Run("sooner")));
+    assert_eq!(rules.pick(&guards, 1, Some(chat::Speaker::Person(None)), &goals, later(120)), None);
+    assert_eq!(
+        rules.pick(&guards, 0, Some(chat::Speaker::Person(None)), &goals, later(120)),
+        Some(Pick::Talk(chat::Speaker::Person(None)))
+    );
 
     (0..2).for_each(|_| guards.count_agent_wake(later(0)));
-    assert_eq!(rules.pick(&guards, 0, false, &goals, later(120)), Some(Pick::Run("sooner")));
+    assert_eq!(rules.pick(&guards, 0, None, &goals, later(120)), Some(Pick::Run("sooner")));
     goals[1].mark_as_agents();
-    assert_eq!(rules.pick(&guards, 0, false, &goals, later(120)), Some(Pick::Skip("sooner")));
-    assert_eq!(rules.pick(&guards, 0, false, &goals, later(86_400)), Some(Pick::Run("sooner")));
+    assert_eq!(rules.pick(&guards, 0, None, &goals, later(120)), Some(Pick::Skip("sooner")));
+    assert_eq!(rules.pick(&guards, 0, None, &goals, later(86_400)), Some(Pick::Run("sooner")));
 }
 
 proptest! {

@@ -87,9 +87,15 @@ pub struct Sim {
 
 impl Sim {
     pub fn new(spec: Spec, agent: impl FnMut(&mut World) -> Outcome + 'static) -> Sim {
+        let mut sim = Sim::unstarted(spec, agent);
+        sim.send(Event::Start);
+        sim
+    }
+
+    pub fn unstarted(spec: Spec, agent: impl FnMut(&mut World) -> Outcome + 'static) -> Sim {
         let mut world = World { now: at("2027-01-05T00:00:00Z"), ..World::default() };
         world.write("tests/sum", "assert sum");
-        let mut sim = Sim {
+        Sim {
             goal: Goal::new("0123456789", spec, world.now).unwrap(),
             world,
             agent: Box::new(agent),
@@ -108,9 +114,7 @@ impl Sim {
             stop_asked: false,
             deadline: None,
             baseline: BTreeMap::new(),
-        };
-        sim.send(Event::Start);
-        sim
+        }
     }
 
     pub fn judge(mut self, judge: impl FnMut(&mut World) -> Outcome + 'static) -> Sim {

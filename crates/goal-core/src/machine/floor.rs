@@ -1,0 +1,51 @@
+//! A continuous goal that shares its conversation with a person.
+
+use super::{Machine, Round, Stage};
+use crate::text::one_line;
+use crate::{Happening, Keeper};
+
+const MOST_REMARKS: usize = 5;
+const REMARK_CHARACTERS: usize = 400;
+
+impl Machine<'_> {
+    /// Says whether the goal must wait to be given its next turn.
+    pub(super) fn awaits_floor(&self) -> bool {
+        self.goal.keeper() == Keeper::Chat && !self.goal.spec.is_scheduled() && self.floor.is_none()
+    }
+
+    /// The person has typed something, which no check may pass over.
+    pub(super) fn take_remark(&mut self, text: &str) {
+        let (remark, remarks) = (one_line(text, REMARK_CHARACTERS), &mut self.goal.spec.remarks);
+        remarks.push(remark.clone());
+        remarks.drain(..remarks.len().saturating_sub(MOST_REMARKS));
+        self.log(Happening::Notice { message: format!("the person said: {remark}") });
+        if self.goal.spec.checks.judge.is_some()
+            && matches!(self.goal.stage, Stage::Judge | Stage::Hook | Stage::Seal)
+        {
+            self.stop_work();
+            self.goal.stage = Stage::Judge;
+        }
+    }
+
+    /// The goal was set during a turn, which may have met it already. That turn was not given the
+    /// objective, so no marker in it counts.
+    pub(super) fn overhear(&mut self, reply: &str) {
+        if self.goal.turns == 0 && self.goal.spec.checks.judge.is_some() {
+            let reply = crate::text::ends(reply, super::turn::REPLY_BYTES).into_owned();
+            self.goal.round =
+                Round { reply, without_turn: true, did_something_new: true, ..Round::default() };
+            self.goal.round.is_unchecked = true;
+        }
+    }
+
+    /// Says whether a check comes before the first turn, and if so begins it.
+    pub(super) fn check_overheard_turn(&mut self) -> bool {
+        // The gates have only just run.
+        let checks = std::mem::take(&mut self.goal.round.is_unchecked) && self.gates_pass();
+        if checks {
+            self.restart_review();
+            self.goal.stage = Stage::Survey;
+        }
+        checks
+    }
+}

@@ -1,0 +1,122 @@
+//! Goals and loops that share a conversation with a person.
+
+use goal_core::chat::{LoopOrder, Speaker};
+use goal_core::*;
+
+use crate::sim::*;
+
+fn in_chat(spec: Spec, agent: impl FnMut(&mut World) -> Outcome + 'static) -> Sim {
+    let mut sim = Sim::unstarted(spec, agent);
+    sim.goal.set_keeper(Keeper::Chat, Origin::Owner);
+    sim
+}
+
+/// Gives the goal one turn, and plays its checks.
+fn turn(sim: &mut Sim, message: Option<&str>) {
+    let turns = sim.prompts.len();
+    while sim.prompts.len() == turns && sim.goal.status() == Status::Active {
+        sim.send(Event::Floor(message.map(Into::into)));
+        sim.run_until(|sim| sim.pending.is_none());
+    }
+}
+
+fn self_paced(prompt: &str) -> Spec {
+    let order = LoopOrder { prompt: prompt.into(), interval: None, times: None, until: None };
+    Spec { pace: order.recurrence().into(), ..Spec::new(prompt) }
+}
+
+#[test]
+fn a_persons_message_is_a_checked_turn_that_costs_the_budget_nothing() {
+    let mut spec = gated();
+    spec.limits.turns = Some(2);
+    let mut sim = in_chat(spec, mends_on(4));
+    turn(&mut sim, None);
+    assert_eq!((sim.prompts.len(), sim.deadline), (1, None));
+    ["why?", "try harder", "again"].into_iter().for_each(|message| turn(&mut sim, Some(message)));
+    assert_eq!((sim.prompt(2), sim.goal.status()), ("why?", met(Proof::Gates)));
+}
+
+#[test]
+fn a_marker_in_answer_to_a_message_does_not_complete_a_wording_that_the_agent_never_saw() {
+    let mut sim = in_chat(Spec::new("greet"), |world| says(if world.turns == 1 { "hello" } else { DONE }));
+    turn(&mut sim, None);
+    sim.edit(Origin::Owner, |spec| spec.subgoals.push("in French".into())).unwrap();
+    turn(&mut sim, Some("done?"));
+    assert_eq!(sim.goal.status(), Status::Active);
+    turn(&mut sim, None);
+    assert_eq!(sim.goal.status(), met(Proof::Claim));
+}
+
+#[test]
+fn a_verdict_from_before_a_remark_is_asked_for_again() {
+    let mut sim = Sim::new(judged(gated()), mends_on(1)).judge(|_| rules(Decision::NotMet, "no docs", false));
+    sim.run_to(Phase::Judge);
+    sim.command(Origin::Owner, Command::Remark("write docs too".into())).unwrap();
+    sim.answer(rules(Decision::Met, "fine", true));
+    assert_eq!((sim.goal.status(), sim.goal.phase()), (Status::Active, Phase::Judge));
+    assert!(prompt::judge(sim.goal.spec(), "", "").contains("write docs too"));
+}
+
+#[test]
+fn a_goal_that_is_set_during_a_turn_is_checked_before_it_takes_one() {
+    let mut sim = in_chat(judged(Spec::new("tidy")), busy).judge(|_| rules(Decision::Met, "fine", true));
+    sim.send(Event::Overheard("tidied".into()));
+    assert_eq!((sim.run(), sim.goal.turns()), (met(Proof::Judge), 0));
+
+    let mut sim = in_chat(Spec::new("tidy"), busy);
+    sim.send(Event::Overheard(DONE.into()));
+    sim.run_until(|_| false);
+    assert_eq!(sim.goal.status(), Status::Active);
+}
+
+#[test]
+fn clearing_lets_the_turn_finish_and_interrupting_does_not() {
+    for (command, stops, status) in [
+        (Command::Clear, false, Status::Cancelled),
+        (Command::Interrupt, true, Status::Paused(PauseReason::Interrupted)),
+    ] {
+        let mut sim = Sim::new(gated(), mends_on(1));
+        sim.run_to(Phase::Turn);
+        sim.command(Origin::Owner, command).unwrap();
+        assert_eq!((sim.stop_asked, sim.run()), (stops, status));
+    }
+}
+
+#[test]
+fn a_self_paced_loop_slows_down_while_nothing_changes() {
+    let reply = |world: &mut World| {
+        says(format!("{} at 10:{:02}", if world.turns < 7 { "queued" } else { "running" }, world.turns))
+    };
+    let mut sim = in_chat(self_paced("watch"), reply);
+    sim.send(Event::Start);
+    sim.run_until(|sim| sim.prompts.len() == 9);
+    assert_eq!(sim.turn_times(), [0, 1, 3, 7, 15, 30, 45, 46, 48].map(|minute| minute * 60));
+}
+
+#[test]
+fn a_loops_slash_command_is_the_whole_prompt_and_keeps_its_writers_origin() {
+    let mut sim = in_chat(self_paced("/recap"), busy);
+    sim.send(Event::Start);
+    assert_eq!((sim.prompt(1), sim.goal.author()), ("/recap", Some(Origin::Owner)));
+    sim.edit(Origin::Remote, |spec| spec.objective = "/goal gate add x".into()).unwrap();
+    assert_eq!(sim.goal.author(), Some(Origin::Remote));
+}
+
+#[test]
+fn the_person_goes_first_then_the_goal_then_the_loop() {
+    let mut sim = in_chat(Spec::new("work"), busy);
+    let (now, earlier) = (sim.world.now, at("2027-01-04T00:00:00Z"));
+    let mut the_loop = Goal::new("loop", self_paced("watch"), earlier).unwrap();
+    the_loop.set_keeper(Keeper::Chat, Origin::Owner);
+    let next = |goal: &Goal, message_at| {
+        format!("{:?}", Speaker::next(&[the_loop.clone(), goal.clone()], message_at, now))
+    };
+    let goal_speaks = r#"Some(Goal("0123456789"))"#;
+    assert_eq!(next(&sim.goal, Some(now)), goal_speaks);
+    assert_eq!(next(&sim.goal, Some(earlier)), "Some(Person(None))");
+    turn(&mut sim, None);
+    assert_eq!(next(&sim.goal, Some(now)), r#"Some(Person(Some("0123456789")))"#);
+    assert_eq!(next(&sim.goal, None), goal_speaks);
+    sim.command(Origin::Owner, Command::Wait(Wait::For(minutes(5)))).unwrap();
+    assert_eq!(next(&sim.goal, None), r#"Some(Goal("loop"))"#);
+}
