@@ -8,6 +8,7 @@ use goal_core::schedule::ScheduleError;
 use goal_core::{Completion, PauseReason, Refusal, SpecError, Status};
 use goal_judge::{CommandError, HttpSetupError};
 use goal_sched::SetupError;
+use goal_server::hub::HubError;
 use goal_store::StoreError;
 use serde_json::json;
 
@@ -132,6 +133,19 @@ impl From<StoreError> for Error {
             StoreError::Database { .. } => {
                 "nothing was changed; check the disk's free space and the file's permissions. Move it aside only if it is called malformed or not a database"
             }
+            StoreError::Server { .. } => {
+                "check ANET_STORE_URL: its login, its database, and its sslmode and sslrootcert"
+            }
+            StoreError::Away { .. } => {
+                "check the server and ANET_STORE_URL; `anet goal list` then shows whether a change was made"
+            }
+            StoreError::Url(_) => "correct ANET_STORE_URL, or unset it",
+            StoreError::Shared { .. } => "set ANET_STORE_URL to that database",
+            StoreError::Elsewhere(_) => {
+                "run it where it began; from here it can be looked at, edited, paused and cancelled"
+            }
+            StoreError::LeaseLost(_) => "check the connection to the database",
+            StoreError::Ambiguous(_) => "`anet goal list` shows the ids",
             StoreError::Newer(_) => "upgrade anet; the store was not touched",
             StoreError::NoGoal(_) => "`anet goal list --all --everywhere` shows every goal",
             StoreError::Archived(_) => {
@@ -177,6 +191,7 @@ impl From<SetupError> for Error {
                 Exit::Error,
                 "restore the folder; if the project was moved, run this command in its new place".into(),
             ),
+            SetupError::Panic(_) => (Exit::Error, "this is a fault of anet's; please report it".into()),
             SetupError::Unset(name) => {
                 (Exit::Error, format!("export {name}, or put it in the node's .env and run `anet trust`"))
             }
@@ -202,6 +217,27 @@ impl From<SetupError> for Error {
             }
         };
         Error::new(exit, error, next_step)
+    }
+}
+
+impl From<HubError> for Error {
+    fn from(error: HubError) -> Error {
+        let next_step = match &error {
+            HubError::Url => return Error::usage(error, "write it like http://hub.example:9200"),
+            HubError::NoToken | HubError::Unauthorized => {
+                "export COMMHUB_TOKEN, or set `token` beside `hub` in ~/.anet/config.json"
+            }
+            HubError::Unset(_) => "export it",
+            HubError::Unreachable(_) => {
+                "check `hub` in ~/.anet/config.json, or COMMHUB_URL, and that the hub is running"
+            }
+            HubError::Refused(code, _) if code == "duplicate_send" => {
+                "a hub takes the same text only once in five minutes; wait, or reword it"
+            }
+            HubError::Refused(..) => "check the token's rights, and `network_id` in ~/.anet/config.json",
+            HubError::Node(_) => "check the node's name, and that it is running on its machine",
+        };
+        Error::new(Exit::Error, error, next_step)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use goal_core::Origin;
 use goal_core::text::one_line;
 use goal_sched::{Desk, Setup, system_time};
-use goal_store::{Config, Home, Node, Project, Query, SqliteStore, Store, Stored};
+use goal_store::{Config, Home, Node, NodeStore, Project, Query, SqliteStore, Stored};
 
 use crate::error::{Error, Exit};
 use crate::ui;
@@ -21,7 +21,7 @@ const OVERRIDES: [(&str, &str); 2] = [
 
 pub struct Machine {
     pub home: Home,
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn NodeStore>,
     pub folder: PathBuf,
     /// Who is at the keyboard: a person, or something that one of this store's goals started.
     pub origin: Origin,
@@ -29,16 +29,20 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn open() -> Result<Machine, Error> {
+    /// Opens the store for some work, and closes it afterwards.
+    pub async fn with<T>(work: impl AsyncFnOnce(&Machine) -> Result<T, Error>) -> Result<T, Error> {
+        let machine = Machine::open().await?;
+        let done = work(&machine).await;
+        machine.store.close().await;
+        done
+    }
+
+    pub async fn open() -> Result<Machine, Error> {
         let user_home = std::env::home_dir().map(|home| home.canonicalize().unwrap_or(home));
         let chosen = std::env::var_os("ANET_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = chosen.or_else(|| Some(user_home.as_ref()?.join(".anet")));
         let path = path
             .ok_or_else(|| Error::new(Exit::Error, "the home folder is unknown", "set HOME or ANET_HOME"))?;
-        if std::env::var_os("ANET_STORE_URL").is_some_and(|url| !url.is_empty()) {
-            let cause = "ANET_STORE_URL is set, but this anet has only its SQLite store";
-            return Err(Error::new(Exit::Error, cause, "unset it"));
-        }
         let here = |cause: String| {
             Error::new(Exit::Error, format!("cannot use this folder: {cause}"), "change to another")
         };
@@ -46,7 +50,7 @@ impl Machine {
         folder.to_str().ok_or_else(|| here("its path is not valid UTF-8".into()))?;
         let home = Home::create(&path)?;
         let origin = goal_sched::origin_of(&home, std::process::id());
-        Ok(Machine { store: Arc::new(SqliteStore::open(&home)?), home, folder, origin, user_home })
+        Ok(Machine { store: open_store(&home, &folder).await?, home, folder, origin, user_home })
     }
 
     /// The project around the present folder, with its goals if it has been moved here.
@@ -95,7 +99,7 @@ impl Machine {
         let (project, mut desks) = (self.project().await?, Vec::new());
         for name in project.node_names(&*self.store).await? {
             desks.push(self.desk(project.node(&name)?));
-            sync(&desks[desks.len() - 1]).await.into_iter().for_each(ui::warn);
+            self.take_in(&desks[desks.len() - 1]).await?;
         }
         Ok(desks)
     }
@@ -129,8 +133,22 @@ impl Machine {
             ));
         };
         let desk = self.desk(project.node(name)?);
-        sync(&desk).await.into_iter().for_each(ui::warn);
-        Ok(desk)
+        desk.state().await?;
+        self.take_in(&desk).await.map(|()| desk)
+    }
+
+    async fn take_in(&self, desk: &Desk) -> Result<(), Error> {
+        sync(desk).await.into_iter().for_each(ui::warn);
+        let unfinished = Query { finished: goal_store::Finished::Newest(0), ..Query::of(&desk.node) };
+        if self.store.teams().is_some()
+            && !SqliteStore::open(&self.home)?.revisions(&unfinished).await?.is_empty()
+        {
+            ui::warn(format!(
+                "node `{0}` has unfinished goals in this machine's own store, which is not in use; `anet node migrate {0}` moves them",
+                desk.node.name
+            ));
+        }
+        Ok(())
     }
 
     /// The one goal whose id starts with `prefix`. With no node, it is this project's if there is any.
@@ -177,6 +195,40 @@ impl Machine {
             }
         }
     }
+}
+
+async fn open_store(home: &Home, folder: &Path) -> Result<Arc<dyn NodeStore>, Error> {
+    let variable = |name| {
+        std::env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(|value| value.to_string_lossy().into_owned())
+    };
+    match (variable("ANET_STORE_URL"), variable(goal_sched::SERVER_VARIABLE)) {
+        (Some(url), _) => open_server(&url, home, folder).await,
+        (None, Some(place)) if goal_sched::origin_of(home, std::process::id()) == Origin::Agent => {
+            Err(Error::new(
+                Exit::Error,
+                format!("the goals are in {place}, which a turn may not reach"),
+                "use the tools of the `loops` server",
+            ))
+        }
+        _ => Ok(Arc::new(SqliteStore::open(home)?)),
+    }
+}
+
+#[cfg(feature = "postgres")]
+async fn open_server(url: &str, home: &Home, folder: &Path) -> Result<Arc<dyn NodeStore>, Error> {
+    Ok(Arc::new(goal_store::PostgresStore::open(url, home, folder).await?))
+}
+
+#[cfg(not(feature = "postgres"))]
+async fn open_server(_: &str, _: &Home, _: &Path) -> Result<Arc<dyn NodeStore>, Error> {
+    let next_step = "unset it, or install anet again with `--features postgres` added to `cargo install`";
+    Err(Error::new(
+        Exit::Error,
+        "ANET_STORE_URL is set, but this anet was built without PostgreSQL",
+        next_step,
+    ))
 }
 
 /// Keeps a node's folder in step with the store, and returns what a person should know about that.

@@ -13,8 +13,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{doctor, goal, info, logs, mcp, node, run, schedule, trust};
+use crate::commands::{chat, dashboard, doctor, goal, info, logs, mcp, node, print, run, schedule, trust};
 use crate::error::{Error, Exit};
+use crate::machine::Machine;
 
 /// Keeps any coding agent working until a goal is proved done.
 #[derive(Debug, Parser)]
@@ -29,6 +30,10 @@ const EXAMPLE: &str = "Example:\n  anet run \"make the tests pass\" --gate \"car
 #[derive(Debug, Subcommand)]
 enum Command {
     Run(Box<run::RunArgs>),
+    Chat(Box<chat::ChatArgs>),
+    #[command(short_flag = 'p', long_flag = "print")]
+    Print(Box<print::PrintArgs>),
+    Dashboard(dashboard::DashboardArgs),
     #[command(subcommand)]
     Goal(goal::GoalCommand),
     #[command(subcommand)]
@@ -58,8 +63,20 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let json = matches!(&cli.command, Command::Run(args) if args.json);
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // `-p` is a command, but people write it among its flags.
+    if let Some(at) = arguments.iter().position(|word| word == "-p" || word == "--print")
+        && at > 0
+        && arguments[1].as_encoded_bytes().starts_with(b"-")
+    {
+        arguments[1..=at].rotate_right(1);
+    }
+    let cli = Cli::parse_from(arguments);
+    let json = match &cli.command {
+        Command::Run(args) => args.options.json,
+        Command::Print(args) => args.options.json,
+        _ => false,
+    };
     let exit = execute(cli.command).unwrap_or_else(|error| {
         error.report(json);
         error.exit
@@ -69,18 +86,26 @@ fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<Exit, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let on_node = async |command| Machine::with(async |machine| node::execute(machine, command).await).await;
     let exit = runtime.block_on(async {
         match command {
-            Command::Run(args) => run::execute(*args).await,
-            Command::Goal(command) => goal::execute(command).await,
-            Command::Node(command) => node::execute(command).await,
-            Command::Create(args) => node::execute(node::NodeCommand::Create(args)).await,
-            Command::Start(args) => node::execute(node::NodeCommand::Start(args)).await,
-            Command::Stop(args) => node::execute(node::NodeCommand::Stop(args)).await,
+            Command::Run(args) => Machine::with(async |machine| run::execute(machine, *args).await).await,
+            Command::Chat(args) => Machine::with(async |machine| chat::execute(machine, *args).await).await,
+            Command::Print(args) => Machine::with(async |machine| print::execute(machine, *args).await).await,
+            Command::Dashboard(args) => {
+                Machine::with(async |machine| dashboard::execute(machine, args).await).await
+            }
+            Command::Goal(command) => {
+                Machine::with(async |machine| goal::execute(machine, command).await).await
+            }
+            Command::Node(command) => on_node(command).await,
+            Command::Create(args) => on_node(node::NodeCommand::Create(args)).await,
+            Command::Start(args) => on_node(node::NodeCommand::Start(args)).await,
+            Command::Stop(args) => on_node(node::NodeCommand::Stop(args)).await,
             Command::Schedule(args) => schedule::execute(&args),
-            Command::Info(args) => info::execute(args).await,
-            Command::Logs(args) => logs::execute(args).await,
-            Command::Trust(args) => trust::execute(args).await,
+            Command::Info(args) => Machine::with(async |machine| info::execute(machine, args).await).await,
+            Command::Logs(args) => Machine::with(async |machine| logs::execute(machine, args).await).await,
+            Command::Trust(args) => Machine::with(async |machine| trust::execute(machine, args).await).await,
             Command::Mcp(args) => mcp::execute(args).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -7,6 +7,8 @@
 #![deny(missing_docs, unreachable_pub)]
 
 mod agent_model;
+mod chat;
+pub mod describe;
 mod desk;
 mod local;
 mod node;
@@ -17,9 +19,10 @@ mod template;
 mod turn;
 mod worker;
 
-pub use desk::{Desk, Setup, origin_of};
-pub use local::{LocalOutfit, environment};
-pub use node::{Letter, Level, NodeHost, serve};
+pub use chat::{Attendance, Audience, ChatState, Feed, Item, ItemKind, Letter, Transcript};
+pub use desk::{Desk, Setup, derived_id, origin_of};
+pub use local::{LocalOutfit, SERVER_VARIABLE, environment};
+pub use node::{Level, Mailbox, NodeHandle, NodeHost, serve};
 pub use outfit::{Activity, Answer, Outfit, Watcher};
 pub use preflight::SetupError;
 pub use runner::{Runner, system_time};

@@ -22,6 +22,9 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 /// anet's own secrets, which no agent needs.
 const OWN_KEYS: [&str; 3] = ["COMMHUB_TOKEN", "LOOPS_MCP_TOKEN", "ANET_STORE_URL"];
 
+/// Tells an `anet` that an agent starts where the store is, since it does not get the URL with its password.
+pub const SERVER_VARIABLE: &str = "ANET_STORE_AT";
+
 /// An [`Outfit`] of the agent programs on `PATH`, real commands and real files.
 #[derive(Debug, Clone, Default)]
 pub struct LocalOutfit {
@@ -37,6 +40,8 @@ pub struct LocalOutfit {
     pub environment: Vec<(String, String)>,
     /// Further variables that hold keys.
     pub key_variables: Vec<String>,
+    /// Secrets that are in files, such as the hub's token.
+    pub tokens: Vec<String>,
     /// The self-management tools, for a node's agent.
     pub tools: Option<ToolServer>,
     /// Where the project and the node note that a turn or a check is running.
@@ -108,8 +113,27 @@ impl LocalOutfit {
             root,
             home: desk.home.path().into(),
             keep,
-            environment: environment(setup)?,
-            key_variables: references.chain(setup.settings.judge.key_env.clone()).collect(),
+            environment: environment(setup)?
+                .into_iter()
+                .chain(desk.store.teams().map(|teams| (SERVER_VARIABLE.into(), teams.address().into())))
+                .collect(),
+            key_variables: references
+                .chain(setup.settings.judge.key_env.clone())
+                .chain(setup.settings.token_env.clone())
+                .collect(),
+            tokens: setup
+                .settings
+                .token
+                .iter()
+                .cloned()
+                .chain(
+                    setup
+                        .settings
+                        .token_env
+                        .iter()
+                        .filter_map(|name| Some(setup.config.dot_env(name)?.into())),
+                )
+                .collect(),
             tools: None,
             activity: desk.home.activity(&desk.node)?.map(Arc::new).into(),
         })
@@ -214,7 +238,13 @@ impl Outfit for LocalOutfit {
     fn secrets(&self, spec: &Spec) -> Secrets {
         let given =
             self.environment.iter().filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value.clone());
-        Secrets::new(self.all_keys(spec).iter().filter_map(|name| std::env::var(name).ok()).chain(given))
+        Secrets::new(
+            self.all_keys(spec)
+                .iter()
+                .filter_map(|name| std::env::var(name).ok())
+                .chain(given)
+                .chain(self.tokens.clone()),
+        )
     }
 
     fn set_working(&self, is_working: bool) {

@@ -6,7 +6,7 @@ use goal_core::permission::ToolUse;
 use goal_core::text::Secrets;
 use goal_core::{Entry, Failure, Spec};
 use goal_judge::Checks;
-use goal_store::Stored;
+use goal_store::{StoreError, Stored};
 use tokio_util::sync::CancellationToken;
 
 /// Supplies one goal's agent and checks. They are asked for again when an edit changes them.
@@ -21,11 +21,13 @@ pub trait Outfit: Send + Sync {
     /// Runs a notify command with `event` on its standard input.
     async fn notify(
         &self,
-        spec: &Spec,
-        command: &str,
-        event: &str,
-        cancel: &CancellationToken,
-    ) -> Result<(), Failure>;
+        _spec: &Spec,
+        _command: &str,
+        _event: &str,
+        _cancel: &CancellationToken,
+    ) -> Result<(), Failure> {
+        Err(Failure::other("this host runs no notify command"))
+    }
 
     /// Told when a turn or a check begins, and when it ends.
     fn set_working(&self, _is_working: bool) {}
@@ -55,6 +57,9 @@ pub trait Watcher: Send + Sync {
     /// A step has been stored.
     fn stepped(&self, _stored: &Stored, _entries: &[Entry]) {}
 
+    /// The store is away, and the goal waits for it.
+    fn held_up(&self, _cause: &StoreError) {}
+
     /// The agent did something. The text may hold terminal control codes.
     fn activity(&self, _activity: Activity<'_>) {}
 
@@ -79,7 +84,8 @@ pub enum Activity<'a> {
 }
 
 /// A person's answer about a tool.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Answer {
     /// Not now.
     No,

@@ -55,6 +55,9 @@ pub enum SetupError {
     /// The store cannot be used.
     #[error(transparent)]
     Store(#[from] goal_store::StoreError),
+    /// A task of the node ended with a fault of anet's own.
+    #[error("{0}")]
+    Panic(String),
     /// A protect pattern cannot be read.
     #[error("{0}")]
     Pattern(std::io::Error),
@@ -69,6 +72,18 @@ impl From<SetupError> for Failure {
 impl SetupError {
     /// The role of an agent's own command in [`SetupError::Command`].
     pub const AGENT_ROLE: &'static str = "the agent command";
+
+    /// Whether what is wrong is only missing for now, and may be there by a goal's next wake.
+    pub fn may_pass(&self) -> bool {
+        !matches!(
+            self,
+            SetupError::Unable { .. }
+                | SetupError::Pattern(_)
+                | SetupError::Agent(OpenError::Unknown(_))
+                | SetupError::Judge(HttpSetupError::Url(_))
+                | SetupError::Command { cause: CommandError::Syntax(_), .. }
+        )
+    }
 }
 
 impl LocalOutfit {
@@ -118,7 +133,9 @@ impl LocalOutfit {
         let conditions = pace.into_iter().flat_map(|pace| pace.when.iter().chain(&pace.when_changed));
         let gates = spec.checks.gates.iter().map(|gate| ("the gate", gate));
         let hook = spec.checks.stop_hook.iter().map(|hook| ("the stop hook", hook));
-        for (role, command) in gates.chain(hook).chain(conditions.map(|command| ("the condition", command))) {
+        let commands: Vec<_> =
+            gates.chain(hook).chain(conditions.map(|command| ("the condition", command))).collect();
+        for (role, command) in commands {
             self.check_command(spec, role, command).await?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use goal_core::permission::Rule;
 use goal_core::{
-    Attempt, Command, Conversation, Effect, Event, Failure, Origin, Outcome, Spec, Step, Timestamp, Work,
+    Attempt, Command, Effect, Event, Failure, Keeper, Origin, Outcome, Spec, Step, Timestamp, Usage, Work,
     time,
 };
 use goal_store::{Claim, Store, StoreError, Stored};
@@ -18,6 +18,7 @@ use crate::{Outfit, Watcher};
 /// Timers stand still while the machine sleeps, so the wall clock is read at least this often.
 pub(crate) const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 
+const STORE_RETRY: Duration = Duration::from_millis(200);
 const NOTIFY_AFTER_A_SIGNAL: Duration = Duration::from_secs(3);
 
 /// Runs a goal until it stops.
@@ -48,6 +49,8 @@ pub(crate) enum Message {
 
 struct Loop<'a> {
     runner: &'a Runner,
+    claim: &'a mut dyn Claim,
+    interrupt: &'a CancellationToken,
     stored: Stored,
     jobs: UnboundedSender<Job>,
     alerts: UnboundedSender<(Spec, String)>,
@@ -57,11 +60,22 @@ struct Loop<'a> {
 }
 
 impl Runner {
-    /// Runs the goal that `claim` holds, and returns it: a continuous one until it is no longer active,
-    /// a scheduled one until it has nothing to do before its next deadline. `interrupt` pauses the first
-    /// kind and lets go of the second. Whatever happens, the agent is closed and no work is left running.
+    /// Runs the goal that `claim` holds, and returns it: a [run](Keeper::Run) once it is no longer active,
+    /// any other once it has nothing to do before its next deadline. `interrupt` pauses the first kind and
+    /// lets go of the second. Whatever happens, the agent is closed and no work is left running.
     pub async fn run(
         &self,
+        id: &str,
+        claim: &mut dyn Claim,
+        interrupt: &CancellationToken,
+    ) -> Result<Stored, StoreError> {
+        self.go_on(Event::Start, id, claim, interrupt).await
+    }
+
+    /// The same from another first event, for a goal that this process has run up to now.
+    pub(crate) async fn go_on(
+        &self,
+        first: Event,
         id: &str,
         claim: &mut dyn Claim,
         interrupt: &CancellationToken,
@@ -70,52 +84,68 @@ impl Runner {
         let (messages, inbox) = unbounded_channel();
         let (jobs, job_queue) = unbounded_channel();
         let (alerts, alert_queue) = unbounded_channel();
-        let state =
-            Loop { runner: self, stored, jobs, alerts, running: None, alerts_under_way: 0, deadline: None };
+        let state = Loop {
+            runner: self,
+            claim,
+            interrupt,
+            stored,
+            jobs,
+            alerts,
+            running: None,
+            alerts_under_way: 0,
+            deadline: None,
+        };
         // The other two end when the loop drops its ends of their queues.
         let (stored, (), ()) = tokio::join!(
-            state.run(inbox, claim, interrupt),
+            state.run(first, inbox),
             Worker::new(self, id, messages.clone()).run(job_queue),
             self.notify(alert_queue, messages, interrupt),
         );
-        if !stored.as_ref().is_ok_and(|stored| !stored.goal.spec().is_scheduled()) {
+        if !stored
+            .as_ref()
+            .is_ok_and(|stored| stored.goal.keeper() == Keeper::Run && !stored.goal.spec().is_scheduled())
+        {
             self.outfit.end_leftovers().await;
         }
         stored
     }
 
-    /// Gives the agent one turn that belongs to no goal, and returns its reply. `conversation` is kept
-    /// up to date.
+    /// Gives the agent one turn that belongs to no goal, within the spec's limits, and returns its reply
+    /// and what it used.
     pub async fn converse(
         &self,
         spec: Spec,
         prompt: String,
-        conversation: &mut Option<Conversation>,
         cancel: CancellationToken,
-    ) -> Result<String, Failure> {
+    ) -> (Result<String, Failure>, Usage) {
         let ((messages, mut inbox), (jobs, job_queue)) = (unbounded_channel(), unbounded_channel());
-        let work = Work::Turn {
-            number: 1,
-            prompt,
-            conversation: conversation.clone(),
-            timeout: spec.limits.turn_timeout,
-        };
-        let _ = jobs.send(Job { attempt: Attempt::default(), work, spec, cancel });
+        let (limits, cancel) = (spec.limits.clone(), cancel.child_token());
+        let timeout = limits.turn_timeout.min(limits.time.unwrap_or(Duration::MAX));
+        let work = Work::Turn { number: 1, prompt, conversation: None, timeout };
+        let _ = jobs.send(Job { attempt: Attempt::default(), work, spec, cancel: cancel.clone() });
         drop(jobs);
-        Worker::new(self, "", messages).run(job_queue).await;
-        self.outfit.end_leftovers().await;
-        let mut reply = Err(Failure::other("the turn was stopped"));
-        while let Ok(message) = inbox.try_recv() {
-            match message {
-                Message::Event(Event::Conversation(latest)) => *conversation = Some(latest),
-                Message::Event(Event::Done(_, Outcome::Turn(report))) => {
-                    reply = report.reply.ok_or(Failure::other("the turn timed out"))
+        let (mut reply, mut usage) = (Err(Failure::other("the turn was stopped")), Usage::default());
+        let follow = async {
+            while let Some(message) = inbox.recv().await {
+                match message {
+                    Message::Event(Event::AgentSpent(more)) => {
+                        usage += more;
+                        if let Some((_, words)) = limits.reached_by(usage) {
+                            reply = Err(Failure::other(format!("the turn was stopped: it {words}")));
+                            cancel.cancel();
+                        }
+                    }
+                    Message::Event(Event::Done(_, Outcome::Turn(report))) => {
+                        reply = report.reply.ok_or(Failure::other("the turn timed out"))
+                    }
+                    Message::Event(Event::Done(_, Outcome::Failed(failure))) => reply = Err(failure),
+                    _ => {}
                 }
-                Message::Event(Event::Done(_, Outcome::Failed(failure))) => reply = Err(failure),
-                _ => {}
             }
-        }
-        reply
+        };
+        tokio::join!(Worker::new(self, "", messages).run(job_queue), follow);
+        self.outfit.end_leftovers().await;
+        (reply, usage)
     }
 
     async fn notify(
@@ -145,23 +175,23 @@ impl Runner {
 impl Loop<'_> {
     async fn run(
         mut self,
+        first: Event,
         mut inbox: UnboundedReceiver<Message>,
-        claim: &mut dyn Claim,
-        interrupt: &CancellationToken,
     ) -> Result<Stored, StoreError> {
         let mut was_interrupted = false;
-        self.apply(Event::Start).await?;
+        self.apply(first).await?;
         while !self.may_let_go() || self.alerts_under_way > 0 {
             let sleep = self
                 .deadline
+                .filter(|_| !self.may_let_go())
                 .map(|deadline| time::between((self.runner.clock)(), deadline).min(LONGEST_SLEEP));
             tokio::select! {
                 biased;
-                () = interrupt.cancelled(), if !was_interrupted => {
+                () = self.interrupt.cancelled(), if !was_interrupted => {
                     was_interrupted = true;
-                    self.apply(if self.stored.goal.spec().is_scheduled() { Event::Release } else { Event::Interrupt }).await?;
+                    self.apply(if self.stored.goal.keeper() == Keeper::Run { Event::Interrupt } else { Event::Release }).await?;
                 }
-                () = claim.changed() => self.reload().await?,
+                () = self.claim.changed() => self.reload().await?,
                 Some(message) = inbox.recv() => self.receive(message).await?,
                 () = async { tokio::time::sleep(sleep.unwrap_or_default()).await }, if sleep.is_some() => {
                     self.apply(Event::Tick).await?;
@@ -173,7 +203,7 @@ impl Loop<'_> {
 
     fn may_let_go(&self) -> bool {
         let goal = &self.stored.goal;
-        goal.is_settled() || (goal.spec().is_scheduled() && !goal.has_work())
+        goal.is_settled() || (goal.keeper() != Keeper::Run && !goal.has_work())
     }
 
     async fn receive(&mut self, message: Message) -> Result<(), StoreError> {
@@ -202,21 +232,62 @@ impl Loop<'_> {
     }
 
     async fn reload(&mut self) -> Result<(), StoreError> {
-        self.stored = self.runner.store.load(self.stored.goal.id()).await?;
+        self.stored = self.load().await?;
         self.apply(Event::Tick).await
+    }
+
+    async fn load(&self) -> Result<Stored, StoreError> {
+        self.patiently(|| self.runner.store.load(self.stored.goal.id())).await
+    }
+
+    /// Waits for a store that is away, for as long as the claim holds. Work under way goes on meanwhile.
+    async fn patiently<T, F: Future<Output = Result<T, StoreError>>>(
+        &self,
+        call: impl Fn() -> F,
+    ) -> Result<T, StoreError> {
+        let (claim, interrupt) = (&*self.claim, self.interrupt);
+        let lost = async {
+            while !claim.is_lost() {
+                tokio::time::sleep(STORE_RETRY).await;
+            }
+        };
+        let answer = async {
+            let mut has_said = false;
+            loop {
+                match call().await {
+                    Err(away @ StoreError::Away { .. }) if !interrupt.is_cancelled() => {
+                        if !std::mem::replace(&mut has_said, true) {
+                            self.runner.watcher.held_up(&away);
+                        }
+                        tokio::time::sleep(STORE_RETRY).await
+                    }
+                    answer => break answer,
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            () = lost => Err(StoreError::LeaseLost(self.stored.goal.short_id().into())),
+            answer = answer => answer,
+        }
     }
 
     async fn apply(&mut self, event: Event) -> Result<(), StoreError> {
         let store = &self.runner.store;
         let step = loop {
             let mut goal = self.stored.goal.clone();
+            self.claim
+                .place()
+                .filter(|_| event == Event::Start)
+                .into_iter()
+                .for_each(|place| goal.arrive_at(place));
             let step = goal.handle(event.clone(), (self.runner.clock)());
             if step.entries.is_empty() && goal == self.stored.goal {
                 break step;
             }
-            match store.save(&goal, self.stored.revision, &step.entries).await {
+            match self.patiently(|| store.save(&goal, self.stored.revision, &step.entries)).await {
                 // A command came first, so the event is put to the goal as that left it.
-                Err(StoreError::Conflict) => self.stored = store.load(goal.id()).await?,
+                Err(StoreError::Conflict) => self.stored = self.load().await?,
                 revision => {
                     (self.stored.revision, self.stored.goal) = (revision?, goal);
                     break step;

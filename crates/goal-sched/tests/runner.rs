@@ -10,7 +10,7 @@ use goal_core::permission::ToolUse;
 use goal_core::*;
 use goal_judge::{Call, Checks, Stop};
 use goal_sched::{Answer, Outfit, Runner, Watcher};
-use goal_store::{Home, Node, SqliteStore, Store};
+use goal_store::{Home, Node, NodeStore, SqliteStore, Store};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 

@@ -7,7 +7,7 @@ use goal_core::{Checks, Limits, NodeRules, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::files::{open_if_present, read_json};
+use crate::files::{open_if_present, parse_json};
 use crate::{MAX_FILE_BYTES, Settings, StoreError, read_text};
 
 /// Stands for a node's `.env` file among its keys, since that holds environment values too.
@@ -16,9 +16,9 @@ const PROGRAM_KEYS: [&str; 3] = ["runtime", "agent_cmd", "agent_acp"];
 /// Keys that name no command, permission, URL or environment value.
 const HARMLESS: &str =
     "model node_id node_name name alias flags.timezone judge.model judge.window judge.timeout";
-const SENSITIVE: &str = "agent_cmd agent_acp hub token env .env tools goalsPath flags.goalsPath flags.permissionMode \
+const SENSITIVE: &str = "agent_cmd agent_acp hub token token_env network_id env .env tools goalsPath flags.goalsPath flags.permissionMode \
     flags.dangerouslySkipPermissions flags.sandboxMode goals.allowed_tools goals.notify goals.gates goals.protect goals.unprotect \
-    goals.subgoals goals.stop_hook goals.accept_claim judge.provider judge.url judge.key_env";
+    goals.subgoals goals.native goals.stop_hook goals.accept_claim judge.provider judge.url judge.key_env";
 
 /// Names of one limit: the first is read before the second.
 const OUTRANKS: [(&str, &str); 4] = [
@@ -29,11 +29,12 @@ const OUTRANKS: [(&str, &str); 4] = [
 ];
 
 /// Each limit with its default. Anybody may lower one.
-fn limits() -> [(&'static str, f64); 13] {
+fn limits() -> [(&'static str, f64); 14] {
     let (rules, turn_timeout) = (NodeRules::default(), Limits::default().turn_timeout);
     [
         ("goals.max_turns", Limits::default().turns.map_or(f64::INFINITY, f64::from)),
         ("goals.max_failures", 3.0),
+        ("loops.max_ticks", crate::LoopSettings::default().max_ticks().into()),
         ("goals.max_time", f64::INFINITY),
         ("goals.max_tokens", f64::INFINITY),
         ("goals.max_cost", f64::INFINITY),
@@ -66,7 +67,7 @@ impl Config {
     pub fn read(path: &Path) -> Result<Option<Config>, StoreError> {
         let Some(file) = open_if_present(path)? else { return Ok(None) };
         let text = read_text(file, path, MAX_FILE_BYTES)?;
-        Ok(Some(Config(if text.trim().is_empty() { Map::new() } else { read_json(text.as_bytes(), path)? })))
+        Ok(Some(Config(if text.trim().is_empty() { Map::new() } else { parse_json(text, path)? })))
     }
 
     /// Reads a node's file, with its `.env` if it has one.
@@ -88,6 +89,16 @@ impl Config {
         let mut config = self.clone();
         config.set(DOT_ENV, None);
         format!("{:#}\n", Value::Object(config.0))
+    }
+
+    /// What another machine may be given of a node's settings: no key, token or identity.
+    pub fn without_secrets(&self) -> Config {
+        let shared =
+            ["runtime", "agent_cmd", "agent_acp", "model", "tools", "flags", "goals", "loops", "judge"];
+        let mut config = self.clone();
+        config.0.retain(|name, _| shared.contains(&name.as_str()));
+        config.set("flags.goalsPath", None);
+        config
     }
 
     /// A key's value.
@@ -130,7 +141,10 @@ impl Config {
         let program = replaces(&PROGRAM_KEYS) && PROGRAM_KEYS.iter().any(|key| self.get(key).is_some());
         let judge = replaces(&["judge.provider", "judge.url"])
             && ["judge.provider", "judge.url"].iter().any(|key| self.get(key).is_some());
-        let outdated = [
+        let hub = replaces(&["hub"]);
+        let outdated: [(bool, &[&str]); 4] = [
+            (hub, &["token", "token_env", "network_id"]),
+            (replaces(&["token", "token_env"]), &["token", "token_env"]),
             (program, &["runtime", "agent_cmd", "agent_acp", "model"]),
             (judge, &["judge.provider", "judge.url", "judge.key_env", "judge.model"]),
         ];

@@ -32,12 +32,48 @@ pub enum StoreError {
         /// What went wrong.
         source: Box<dyn std::error::Error + Send + Sync>,
     },
+    /// A database server refuses this process, or what it asked.
+    #[error("cannot use the store {place}: {source}")]
+    Server {
+        /// Where it is.
+        place: String,
+        /// What went wrong.
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// A database server cannot be reached for now. A change that was under way may have been made.
+    #[error("the store {place} is away: {source}")]
+    Away {
+        /// Where it is.
+        place: String,
+        /// What went wrong.
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// A store's URL cannot be read.
+    #[error("the store's URL cannot be used: {0}")]
+    Url(&'static str),
+    /// The node's goals are on a server that this process was not told of.
+    #[error("node `{node}` keeps its goals in {place}")]
+    Shared {
+        /// The node.
+        node: String,
+        /// The server.
+        place: String,
+    },
+    /// The goal can run only where it began.
+    #[error("goal {0} belongs to another machine or folder")]
+    Elsewhere(String),
+    /// The claim on the goal could not be renewed in time.
+    #[error("the lease on goal {0} ran out, so its work here was stopped")]
+    LeaseLost(String),
     /// The database was written by a later release. It is left alone.
     #[error("the store {0} was written by a newer anet")]
     Newer(String),
     /// There is no such goal.
     #[error("there is no goal `{0}`")]
     NoGoal(String),
+    /// The start of an id fits more than one goal.
+    #[error("`{0}` fits several goals; give more of the id")]
+    Ambiguous(String),
     /// Someone else wrote the goal first. Load it and try again.
     #[error("the goal was changed by another process")]
     Conflict,

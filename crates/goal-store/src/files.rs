@@ -123,7 +123,10 @@ fn folder_of(path: &Path) -> &Path {
 
 /// Reads a JSON object.
 pub(crate) fn read_json(source: impl Read, path: &Path) -> Result<Map<String, Value>, StoreError> {
-    let text = read_text(source, path, MAX_FILE_BYTES)?;
+    parse_json(read_text(source, path, MAX_FILE_BYTES)?, path)
+}
+
+pub(crate) fn parse_json(text: String, path: &Path) -> Result<Map<String, Value>, StoreError> {
     let mut fields: Map<String, Value> = serde_json::from_str(&without_lone_surrogates(text))
         .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })?;
     fields.values_mut().for_each(make_whole);

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::error::At;
 use crate::files::{read_if_present, read_json, replace, replace_if};
-use crate::{Query, Store, StoreError};
+use crate::{NodeStore, Query, StoreError};
 
 /// A digest of the rest of the file follows, which tells this store's own output from anything else.
 const OPENING: &str = "{\n  \"version\": 1,\n  \"anet_digest\": \"";
@@ -98,7 +98,7 @@ impl GoalsFile {
     /// The text of a file with these goals, their ten latest entries, and these root fields.
     pub async fn render(
         &self,
-        store: &dyn Store,
+        store: &dyn NodeStore,
         goals: &Query,
         fields: &Map<String, Value>,
     ) -> Result<String, StoreError> {

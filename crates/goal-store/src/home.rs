@@ -16,10 +16,17 @@ pub struct Home {
     path: PathBuf,
 }
 
-/// Keeps other continuous goals out of a folder until it is dropped.
+/// Keeps other processes out of a folder or a node until it is dropped.
 #[derive(Debug)]
 pub struct FolderLock {
-    _files: Vec<File>,
+    files: Vec<File>,
+}
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing does this too, but late if a child is between fork and exec with our descriptors.
+        self.files.iter().for_each(|file| _ = file.unlock());
+    }
 }
 
 impl Home {
@@ -90,7 +97,27 @@ impl Home {
                 Err(TryLockError::Error(error)) => Err(error).at("lock", path),
             }
         };
-        Ok(FolderLock { _files: folder.ancestors().map(lock).collect::<Result<_, _>>()? })
+        Ok(FolderLock { files: folder.ancestors().map(lock).collect::<Result<_, _>>()? })
+    }
+
+    /// Takes the right to change a node's state and files, unless another process has it.
+    pub fn try_lock_node(&self, node: &Node) -> Result<Option<FolderLock>, StoreError> {
+        let file = self.lock_file("desk", &node.claim_key())?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            locked => locked.at("lock", &self.path).map(|()| Some(FolderLock { files: vec![file] })),
+        }
+    }
+
+    /// What a shared store knows this home by. The first caller's `fresh_id` is kept.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn site_id(&self, fresh_id: String) -> Result<String, StoreError> {
+        let (path, lock) = (self.path.join("site-id"), self.lock_file("site", "")?);
+        lock.lock().at("lock", &path)?;
+        if !path.exists() {
+            crate::files::replace(&path, fresh_id.as_bytes())?;
+        }
+        Ok(crate::read_text(File::open(&path).at("read", &path)?, &path, 200)?.trim().into())
     }
 
     /// Lock files are never removed, since two processes could then lock different files of one name.

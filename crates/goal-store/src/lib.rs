@@ -1,7 +1,8 @@
 //! Keeps goals, their history and their settings.
 //!
-//! [`Store`] is the truth, and [`SqliteStore`] implements it in the user's [`Home`]. A [`Project`]'s
-//! `goals.json` is a view of it in Agent Network's format.
+//! A [`Store`] is all that it takes to run a goal, and a [`NodeStore`] adds what nodes and commands need.
+//! [`SqliteStore`] is both, in the user's [`Home`]; so is `PostgresStore`, with the feature `postgres`. A
+//! [`Project`]'s `goals.json` is a view of the store in Agent Network's format.
 //!
 //! ```
 //! use goal_core::{Command, Goal, Origin, Spec, Status, Timestamp};
@@ -25,11 +26,15 @@ mod files;
 mod goals_file;
 mod home;
 mod node_state;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod project;
 mod record;
+mod rows;
 mod settings;
 mod sqlite;
 mod store;
+mod team;
 
 pub use activity::Activity;
 pub use config::{Config, Untrusted};
@@ -38,8 +43,11 @@ pub use files::{MAX_FILE_BYTES, read_text};
 pub use goals_file::{Contents, GoalsFile};
 pub use home::{FolderLock, Home};
 pub use node_state::NodeState;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 pub use project::{Node, Project, checkout_root};
 pub use record::{Incoming, LogLine, Shown, millisecond_time, read_schedule, runtime_name};
-pub use settings::{Flags, GoalSettings, JudgeSettings, Settings, agent_name};
+pub use settings::{Flags, GoalSettings, JudgeSettings, LoopSettings, Native, Settings, agent_name};
 pub use sqlite::SqliteStore;
-pub use store::{Claim, Extra, Finished, Pending, Query, Store, Stored};
+pub use store::{Claim, Extra, Finished, NodeStore, Pending, Query, Store, Stored};
+pub use team::{Team, Teams};

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use crate::error::At;
 use crate::files::{create_private_folder, create_real_folder, open_if_present, read_text, replace};
-use crate::{Home, Store, StoreError};
+use crate::{Home, NodeStore, StoreError};
 
 const FOLDER: &str = ".anet";
+const NODE_OF: &str = "node of ";
 const ID_FILE: &str = "project-id";
 
 /// A folder that has, or will have, a `.anet` folder.
@@ -19,7 +20,7 @@ pub struct Project {
 }
 
 /// A named agent set-up in a project, with its own goals.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node {
     /// The project's folder.
     pub project: PathBuf,
@@ -39,7 +40,7 @@ impl Project {
         folder: &Path,
         home: &Home,
         user_home: Option<&Path>,
-        store: &dyn Store,
+        store: &dyn NodeStore,
     ) -> Result<Project, StoreError> {
         let top = checkout_root(folder, user_home);
         if let Some(worktree) = top.filter(|top| top.parent() == Some(&home.worktrees()))
@@ -78,7 +79,7 @@ impl Project {
     }
 
     /// The names of its nodes, whether the store or only its `.anet` knows them.
-    pub async fn node_names(&self, store: &dyn Store) -> Result<Vec<String>, StoreError> {
+    pub async fn node_names(&self, store: &dyn NodeStore) -> Result<Vec<String>, StoreError> {
         let prefix = nodes_key(&self.root);
         let known = store
             .facts(&prefix)
@@ -94,7 +95,7 @@ impl Project {
     }
 
     /// Where the store last knew this project, if it has been moved from there.
-    pub async fn moved_from(&self, store: &dyn Store) -> Result<Option<PathBuf>, StoreError> {
+    pub async fn moved_from(&self, store: &dyn NodeStore) -> Result<Option<PathBuf>, StoreError> {
         let Some(id) = self.written_id() else { return Ok(None) };
         let old = fact(store, &id_key(&id))
             .await?
@@ -104,7 +105,7 @@ impl Project {
     }
 
     /// Brings the goals and nodes of the project at `old` here.
-    pub async fn take_over(&self, store: &dyn Store, old: &Path) -> Result<(), StoreError> {
+    pub async fn take_over(&self, store: &dyn NodeStore, old: &Path) -> Result<(), StoreError> {
         let id = fact(store, &path_key(old)).await?.unwrap_or_default();
         let mut facts = vec![
             (path_key(old), None),
@@ -145,10 +146,10 @@ fn id_key(id: &str) -> String {
 }
 
 fn nodes_key(root: &Path) -> String {
-    format!("node of {}\n", root.display())
+    format!("{NODE_OF}{}\n", root.display())
 }
 
-pub(crate) async fn fact(store: &dyn Store, key: &str) -> Result<Option<String>, StoreError> {
+pub(crate) async fn fact(store: &dyn NodeStore, key: &str) -> Result<Option<String>, StoreError> {
     Ok(store.facts(key).await?.pop().map(|(_, value)| value))
 }
 
@@ -166,19 +167,33 @@ impl Node {
         Ok(Node { project: project.into(), name: name.into() })
     }
 
+    /// Every node that the store knows on this machine.
+    pub async fn all(store: &dyn NodeStore) -> Result<Vec<Node>, StoreError> {
+        let node = |(key, _): (String, String)| {
+            let (project, name) = key.strip_prefix(NODE_OF)?.strip_suffix('\n')?.rsplit_once('\n')?;
+            Node::new(project, name).ok()
+        };
+        Ok(store.facts(NODE_OF).await?.into_iter().filter_map(node).collect())
+    }
+
     /// `.anet/nodes/<name>` in its project.
     pub fn folder(&self) -> PathBuf {
         self.project.join(FOLDER).join("nodes").join(&self.name)
     }
 
-    /// What a running node [claims](Store::claim), and the key of its [state](crate::NodeState).
+    /// The key of a [fact](NodeStore::facts) of this kind about it, beside its state.
+    pub fn fact_key(&self, kind: &str) -> String {
+        format!("{}/{kind}/{}\n", nodes_key(&self.project), self.name)
+    }
+
+    /// The name of its lock and its socket, and the key of its [state](crate::NodeState).
     pub fn claim_key(&self) -> String {
         format!("{}{}\n", nodes_key(&self.project), self.name)
     }
 
     /// Makes sure that the store knows its project, and that the project's `.anet` has the id to be
     /// known by after a move. `fresh_id` is for a project that is new, or a copy of another.
-    pub async fn register_project(&self, store: &dyn Store, fresh_id: String) -> Result<(), StoreError> {
+    pub async fn register_project(&self, store: &dyn NodeStore, fresh_id: String) -> Result<(), StoreError> {
         let known = fact(store, &path_key(&self.project)).await?;
         let id = known.clone().unwrap_or(fresh_id);
         if known.is_none() {

@@ -28,6 +28,12 @@ pub struct Settings {
     pub tools: Value,
     /// Agent Network's hub.
     pub hub: Option<String>,
+    /// The token for that hub.
+    pub token: Option<String>,
+    /// The variable that holds it instead.
+    pub token_env: Option<String>,
+    /// The hub's network, for a login that is in several.
+    pub network_id: Option<String>,
     /// Where a node's `goals.json` is, if `flags.goalsPath` does not say.
     #[serde(rename = "goalsPath")]
     pub goals_path: Option<String>,
@@ -39,6 +45,8 @@ pub struct Settings {
     pub flags: Flags,
     /// `goals.*`.
     pub goals: GoalSettings,
+    /// `loops.*`.
+    pub loops: LoopSettings,
     /// `judge.*`.
     pub judge: JudgeSettings,
 }
@@ -93,8 +101,37 @@ pub struct GoalSettings {
     pub subgoals: Vec<String>,
     pub stop_hook: Option<String>,
     pub accept_claim: bool,
+    pub native: Native,
     #[serde(flatten)]
     unknown: BTreeMap<String, IgnoredAny>,
+}
+
+/// Who carries out a chat's `/goal` and `/loop`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Native {
+    /// anet does.
+    #[default]
+    Anet,
+    /// The agent program gets the line as it is.
+    Agent,
+}
+
+/// The `loops.*` keys.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct LoopSettings {
+    #[serde(deserialize_with = "within::<_, 1, MAX_TURNS>")]
+    max_ticks: Option<u32>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
+}
+
+impl LoopSettings {
+    /// The turns after which a chat's loop pauses.
+    pub fn max_ticks(&self) -> u32 {
+        self.max_ticks.unwrap_or(100)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -116,7 +153,8 @@ pub struct JudgeSettings {
 impl Settings {
     /// The keys that mean nothing here, though whoever wrote them expects them to.
     pub fn unknown_keys(&self) -> Vec<String> {
-        let sections = [("goals", &self.goals.unknown), ("judge", &self.judge.unknown)];
+        let sections =
+            [("goals", &self.goals.unknown), ("loops", &self.loops.unknown), ("judge", &self.judge.unknown)];
         let misspelt =
             sections.iter().flat_map(|(name, keys)| keys.keys().map(move |key| format!("{name}.{key}")));
         let unused =

@@ -1,11 +1,13 @@
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use goal_core::{Command, Entry, Goal, Origin, Spec, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{LogLine, Node, Shown, StoreError};
+use crate::{LogLine, Node, Shown, StoreError, Teams};
 
 /// Keeps goals and their history. Each change is one durable transaction, and costs no more with age.
 #[async_trait]
@@ -27,13 +29,48 @@ pub trait Store: Send + Sync {
     /// Otherwise nothing is written and the error is [`StoreError::Conflict`].
     async fn save(&self, goal: &Goal, revision: u64, entries: &[Entry]) -> Result<u64, StoreError>;
 
+    /// Tells the process that holds a goal, and its node, that a command has changed it. A store that only
+    /// one runner uses has nobody to tell.
+    async fn nudge(&self, _stored: &Stored) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Carries out commands, all or none, whether or not the goal is held, and tells its holder.
+    async fn command(
+        &self,
+        id: &str,
+        origin: Origin,
+        commands: &[Command],
+        now: Timestamp,
+    ) -> Result<Stored, StoreError> {
+        loop {
+            let mut stored = self.load(id).await?;
+            let mut entries = Vec::new();
+            for command in commands {
+                entries.extend(stored.goal.command(origin, command.clone(), now)?);
+            }
+            match self.save(&stored.goal, stored.revision, &entries).await {
+                Err(StoreError::Conflict) => {}
+                saved => {
+                    stored.revision = saved?;
+                    return self.nudge(&stored).await.map(|()| stored);
+                }
+            }
+        }
+    }
+}
+
+/// A [`Store`] that many processes share, with all that nodes, commands and pages ask of it.
+#[async_trait]
+pub trait NodeStore: Store {
     /// Goals in the order in which they were made.
     async fn list(&self, query: &Query) -> Result<Vec<Stored>, StoreError>;
 
     /// The id and revision of each goal that [`Store::list`] would return.
     async fn revisions(&self, query: &Query) -> Result<Vec<(String, u64)>, StoreError>;
 
-    /// Up to `most` of a node's scheduled goals, the one that is [due](Goal::due_at) soonest first.
+    /// Up to `most` of a node's scheduled goals, the one that is [due](Goal::due_at) soonest first. Those
+    /// that are held may be left out.
     async fn soonest(&self, node: &Node, most: u32) -> Result<Vec<Stored>, StoreError>;
 
     /// How many active scheduled goals a node has.
@@ -62,49 +99,62 @@ pub trait Store: Send + Sync {
     /// How many entries a goal's history has, and the last `tail` of them in short, oldest first.
     async fn log(&self, id: &str, tail: usize) -> Result<(u64, Vec<LogLine>), StoreError>;
 
+    /// The entries of a goal's history that have these numbers, which start at 0, whole.
+    async fn entries(&self, id: &str, numbers: Range<u64>) -> Result<Vec<Entry>, StoreError>;
+
     /// The newest entry with this label, whole.
     async fn latest(&self, id: &str, label: &str) -> Result<Option<Entry>, StoreError>;
 
-    /// Takes hold of a goal or of [a node](Node::claim_key), or fails with [`StoreError::Held`]. A process that dies lets go.
+    /// Takes hold of a goal, or fails with [`StoreError::Held`]. A process that dies lets go.
     async fn claim(&self, id: &str) -> Result<Box<dyn Claim>, StoreError>;
 
     /// Whether any process holds the goal.
     async fn is_held(&self, id: &str) -> Result<bool, StoreError>;
 
-    /// Makes [`Claim::changed`] return in the process that holds the goal, if there is one.
-    async fn nudge(&self, id: &str) -> Result<(), StoreError>;
+    /// Takes hold of a node on this machine, likewise.
+    async fn claim_node(&self, node: &Node) -> Result<Box<dyn Claim>, StoreError>;
 
-    /// Carries out commands, all or none, whether or not the goal is held, and tells its holder.
-    async fn command(
-        &self,
-        id: &str,
-        origin: Origin,
-        commands: &[Command],
-        now: Timestamp,
-    ) -> Result<Stored, StoreError> {
-        loop {
-            let mut stored = self.load(id).await?;
-            let mut entries = Vec::new();
-            for command in commands {
-                entries.extend(stored.goal.command(origin, command.clone(), now)?);
-            }
-            match self.save(&stored.goal, stored.revision, &entries).await {
-                Err(StoreError::Conflict) => {}
-                saved => {
-                    stored.revision = saved?;
-                    self.nudge(id).await?;
-                    return self.nudge(&stored.node.claim_key()).await.map(|()| stored);
-                }
-            }
-        }
+    /// Whether a process on this machine holds the node.
+    async fn is_running(&self, node: &Node) -> Result<bool, StoreError>;
+
+    /// Makes [`Claim::changed`] return in every process that holds the node.
+    async fn nudge_node(&self, node: &Node) -> Result<(), StoreError>;
+
+    /// Holds nothing, but hears of every change to any goal.
+    fn watch(self: Arc<Self>) -> Box<dyn Claim>;
+
+    /// Its teams, if machines can share it.
+    fn teams(&self) -> Option<&dyn Teams> {
+        None
     }
+
+    /// Waits until the claims that were dropped are released. Call it before the process ends.
+    async fn close(&self) {}
 }
 
 /// The right to run a goal, until it is dropped.
 #[async_trait]
 pub trait Claim: Send + Sync {
-    /// Returns when another process may have changed the goal. Safe to cancel.
+    /// Returns when another process may have changed the goal, or the claim is lost. Safe to cancel.
     async fn changed(&mut self);
+
+    /// Whether another process may hold the goal by now, so that this one must stop.
+    fn is_lost(&self) -> bool {
+        false
+    }
+
+    /// Names this machine and folder, if the goal can run in others too.
+    fn place(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// The claim on a goal that nobody else changes.
+#[async_trait]
+impl Claim for () {
+    async fn changed(&mut self) {
+        std::future::pending().await
+    }
 }
 
 /// A goal as the store has it.
@@ -120,6 +170,21 @@ pub struct Stored {
     pub archived: bool,
     /// What else is kept with it.
     pub extra: Extra,
+    /// Whether it belongs to another machine or folder, so that it cannot run here.
+    pub is_elsewhere: bool,
+}
+
+impl Stored {
+    /// The same for any two goals that the same processes look after.
+    pub fn holder(&self) -> (Node, Option<String>, bool) {
+        let run = (self.goal.keeper() == goal_core::Keeper::Run).then(|| self.goal.id().into());
+        (self.node.clone(), run, self.goal.is_portable() || self.is_elsewhere)
+    }
+
+    /// A goal at its first revision.
+    pub fn new(node: Node, goal: Goal) -> Stored {
+        Stored { goal, node, revision: 1, archived: false, extra: Extra::default(), is_elsewhere: false }
+    }
 }
 
 /// What is kept with a goal but is none of the state machine's business.

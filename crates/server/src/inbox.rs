@@ -1,24 +1,25 @@
-//! Messages to a running node: scheduled at once, or queued for its conversation.
+//! Messages to a running node: scheduled at once, or given to its conversation.
 
 use goal_core::schedule::Schedule;
 use goal_core::text::one_line;
-use goal_core::{Origin, Recurrence, Route};
-use goal_sched::{Desk, Letter};
-use goal_store::{Finished, Query, StoreError, Stored, millisecond_time};
+use goal_core::{Goal, Origin, Recurrence, Refusal, Route};
+use goal_sched::describe::Tone;
+use goal_sched::{Desk, ItemKind, Letter, NodeHandle};
+use goal_store::{Config, StoreError, millisecond_time};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
-use tokio::sync::{mpsc, oneshot};
 
-/// How far back a goal's history is read for undelivered reports. Earlier entries are only counted.
-const ENTRIES_A_GOAL: usize = 100;
+/// Agent Network's own CLI looks for these words in the reply to `/aloop`.
+pub(crate) const LOOP_MADE: &str = "已创建 loop 目标";
+const LOOP_REFUSED: &str = "/aloop 创建失败：";
 
 /// Takes a node's messages.
 #[derive(Clone)]
 pub struct Inbox {
-    /// The node.
+    /// The node's goals.
     pub desk: Desk,
-    /// Leads to its conversation.
-    pub letters: mpsc::Sender<Letter>,
+    /// The running node.
+    pub node: NodeHandle,
 }
 
 /// The node's answer to a message.
@@ -32,24 +33,72 @@ pub struct Reply {
     pub reports: Vec<String>,
 }
 
+/// Where a message was typed. It follows from how the message arrived; nothing in one can claim it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Door {
+    Terminal,
+    Dashboard,
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Message {
+    pub(crate) text: String,
+    pub(crate) origin: Origin,
+    pub(crate) door: Door,
+    /// Only a name, to report to.
+    pub(crate) sender: String,
+    pub(crate) settings: Config,
+    /// The hub's task, and the name that the node has there.
+    pub(crate) task: Option<(String, String)>,
+}
+
+impl Message {
+    pub(crate) fn route(&self) -> (Route<'_>, Option<&'static str>) {
+        let (route, notice) = Route::of(&self.text, self.door != Door::Other);
+        (route, notice.filter(|_| self.door != Door::Terminal))
+    }
+}
+
 impl Inbox {
-    /// Answers a message. `origin` and `from_dashboard` follow from how it arrived; `sender` is only a
-    /// name to report to.
-    pub async fn receive(&self, origin: Origin, from_dashboard: bool, sender: &str, text: &str) -> Reply {
-        let name = &self.desk.node.name;
-        let (route, notice) = Route::of(text, from_dashboard);
+    /// Answers a message from elsewhere, and shows it in the conversation if it goes there.
+    pub(crate) async fn receive(&self, message: &Message) -> Reply {
+        if message.route().0 == Route::Conversation && message.origin != Origin::Agent {
+            self.node.feed.post(ItemKind::Person(one_line(&message.sender, 40)), &message.text);
+        }
+        self.answer(message).await
+    }
+
+    pub(crate) async fn answer(&self, message: &Message) -> Reply {
+        let (route, notice) = message.route();
+        let name = message.task.as_ref().map_or(&self.desk.node.name, |(_, alias)| alias);
+        let tell = |tone, words: &str| {
+            (message.origin == Origin::Owner).then(|| self.node.feed.post(ItemKind::Note(tone), words))
+        };
+        notice.map(|notice| tell(Tone::Doubtful, notice));
         let answer = match route {
-            // Agent Network's own CLI looks for the Chinese words.
-            Route::Schedule(line) => self
-                .schedule(origin, sender, line)
-                .await
-                .map_err(|why| format!("[{name}] /aloop 创建失败：{why}")),
-            Route::Conversation if origin == Origin::Agent => {
+            Route::Schedule(line) => {
+                self.schedule(message, line).await.map_err(|why| format!("{LOOP_REFUSED}{why}"))
+            }
+            Route::Conversation if message.origin == Origin::Agent => {
                 Err("a turn or a check may not start another turn".into())
             }
-            Route::Conversation => self.converse(text).await,
+            Route::Conversation if message.text.trim().is_empty() => Err("the message is empty".into()),
+            Route::Conversation => {
+                let Message { text, origin, door, settings, .. } = message.clone();
+                self.node
+                    .send(Letter { text, origin, is_chat: door != Door::Other, settings })
+                    .await
+                    .map_err(|failure| failure.message)
+            }
         };
-        let (ok, text) = (answer.is_ok(), answer.unwrap_or_else(|why| why));
+        let (ok, mut text) = (answer.is_ok(), answer.unwrap_or_else(|why| why));
+        if route != Route::Conversation {
+            tell(if ok { Tone::Plain } else { Tone::Bad }, &text);
+        }
+        if route != Route::Conversation || message.task.is_some() {
+            text = format!("[{name}] {text}");
+        }
         Reply {
             ok,
             text: notice.map(|notice| format!("{notice}\n\n")).unwrap_or_default() + &text,
@@ -57,80 +106,50 @@ impl Inbox {
         }
     }
 
-    async fn schedule(&self, origin: Origin, sender: &str, line: &str) -> Result<String, String> {
-        let (desk, node) = (&self.desk, &self.desk.node);
-        let setup = desk.setup().await.map_err(|error| error.to_string())?;
-        let (schedule, task) =
-            Schedule::split(line, setup.settings.zone(), desk.now()).map_err(|error| error.to_string())?;
-        let (spec, asker) = (
-            setup.scheduled(task, Recurrence::new(schedule.clone())),
-            Map::from_iter([("report_to".into(), sender.into())]),
+    async fn schedule(
+        &self,
+        message: &Message,
+        line: &str,
+    ) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+        let (desk, task) = (&self.desk, message.task.as_ref().map(|(task, _)| task));
+        let setup = desk.with(&message.settings).setup().await?;
+        // A task's goal has an id that follows from the task's, so that a redelivery finds it.
+        let id = task.map_or_else(
+            || uuid::Uuid::new_v4().to_string(),
+            |task| goal_sched::derived_id(&desk.node.name, task),
         );
-        let goal = desk.create(origin, spec, asker).await.map_err(|error| error.to_string())?.goal;
+        let goal = match desk.store.load(&id).await {
+            Err(StoreError::NoGoal(_)) => {
+                let (schedule, text) = Schedule::split(line, setup.settings.zone(), desk.now())?;
+                let spec = setup.scheduled(text, Recurrence::new(schedule));
+                message.origin.may_create(&spec, &setup.template)?;
+                let asker = [
+                    ("parent_task_id", task),
+                    ("report_to", Some(&message.sender).filter(|_| message.origin != Origin::Owner)),
+                ];
+                let fields = Map::from_iter(
+                    asker.into_iter().filter_map(|(name, value)| Some((name.into(), value?.as_str().into()))),
+                );
+                desk.admit(
+                    message.origin,
+                    Goal::new(id, spec, desk.now()).map_err(Refusal::from)?,
+                    fields,
+                    None,
+                )
+                .await?
+                .goal
+            }
+            known => known?.goal,
+        };
         // The goal is stored; the node reports a folder that cannot be written.
         let _ = desk.sync().await;
         Ok(format!(
-            "[{}] 已创建 loop 目标 {}\nRuns: {schedule}\nNext wake: {}\nText: {}\nFile: {}",
-            node.name,
+            "{LOOP_MADE} {}\nRuns: {}\nNext wake: {}\nText: {}\nFile: {}",
             goal.short_id(),
+            goal.spec().recurrence().map(ToString::to_string).unwrap_or_default(),
             goal.next_wake_at().map(millisecond_time).unwrap_or_default(),
             one_line(&goal.spec().objective, 200),
-            setup.goals_path(node).display(),
+            setup.goals_path(&desk.node).display(),
         ))
-    }
-
-    async fn converse(&self, text: &str) -> Result<String, String> {
-        if text.trim().is_empty() {
-            return Err("the message is empty".into());
-        }
-        let ((reply, answer), stopped) = (oneshot::channel(), "the node stopped before it could answer");
-        self.letters.send(Letter { text: text.into(), reply }).await.map_err(|_| stopped)?;
-        answer.await.map_err(|_| stopped)?.map_err(|failure| failure.message)
-    }
-
-    /// The reports that are waiting for a sender, and the goals to [acknowledge](Inbox::acknowledge)
-    /// once they have reached it. Until then they are kept, and offered again.
-    pub(crate) async fn reports(&self, sender: &str) -> Result<(Vec<String>, Vec<Stored>), StoreError> {
-        let (store, node) = (&self.desk.store, &self.desk.node);
-        let mut goals = store.list(&Query { finished: Finished::Newest(50), ..Query::of(node) }).await?;
-        goals.retain(|stored| stored.extra.fields.get("report_to").is_some_and(|asker| asker == sender));
-        let (mut reports, mut reported) = (Vec::new(), Vec::new());
-        for mut stored in goals {
-            let (total, log) = store.log(stored.goal.id(), ENTRIES_A_GOAL).await?;
-            let new = total.saturating_sub(stored.extra.delivered) as usize;
-            let report = |line: &goal_store::LogLine| {
-                let kind = match line.status.as_str() {
-                    "report" => "进度汇报",
-                    "complete" => "已完成",
-                    "error" | "auto-paused" => "执行失败",
-                    _ => return None,
-                };
-                Some(format!(
-                    "[{}] /aloop {} {kind} {}\n{}",
-                    node.name,
-                    stored.goal.short_id(),
-                    millisecond_time(line.ts),
-                    line.summary
-                ))
-            };
-            let earlier = new.checked_sub(log.len()).filter(|earlier| *earlier > 0).map(|earlier| {
-                format!("{earlier} earlier entries are in `anet goal wake-log {}`", stored.goal.short_id())
-            });
-            let shown = log[log.len().saturating_sub(new)..].iter().filter_map(report);
-            let latest: Vec<_> = earlier.into_iter().chain(shown).collect();
-            if !latest.is_empty() {
-                reports.extend(latest);
-                stored.extra.delivered = total;
-                reported.push(stored);
-            }
-        }
-        Ok((reports, reported))
-    }
-
-    pub(crate) async fn acknowledge(&self, goals: &[Stored]) -> Result<(), StoreError> {
-        for stored in goals {
-            self.desk.store.annotate(stored.goal.id(), &stored.extra, false).await?;
-        }
-        Ok(())
     }
 }

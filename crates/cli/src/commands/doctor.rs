@@ -8,6 +8,7 @@ use goal_core::text::one_line;
 use goal_core::{Decision, FailureClass, Spec, Verdict, prompt};
 use goal_judge::{Call, Stop};
 use goal_process::{Ending, Launch, Stream, Supervisor};
+use goal_sched::describe;
 use goal_sched::{LocalOutfit, default_judge, template};
 use goal_store::Config;
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::error::{Error, Exit};
 
 use crate::machine::Machine;
-use crate::ui::{self, describe};
+use crate::ui;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
@@ -82,7 +83,7 @@ pub async fn execute(args: DoctorArgs) -> Result<Exit, Error> {
             next_step: None,
         },
     });
-    match Machine::open() {
+    match Machine::open().await {
         Ok(machine) => findings.extend(setup(&machine, args.ask).await),
         Err(error) => findings.push(Finding::problem("store", error)),
     }

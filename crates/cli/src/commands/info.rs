@@ -2,10 +2,12 @@
 
 use clap::Args;
 use goal_core::text::count;
+use goal_sched::describe;
+use goal_server::hub::Hub;
 
 use crate::error::{Error, Exit};
 use crate::machine::Machine;
-use crate::ui::{self, describe};
+use crate::ui;
 
 /// Show a node's state and the settings that are in force
 #[derive(Debug, Args)]
@@ -14,8 +16,8 @@ pub struct InfoArgs {
     node: String,
 }
 
-pub async fn execute(args: InfoArgs) -> Result<Exit, Error> {
-    let desk = Machine::open()?.node(&args.node).await?;
+pub async fn execute(machine: &Machine, args: InfoArgs) -> Result<Exit, Error> {
+    let desk = machine.node(&args.node).await?;
     let (node, setup, is_running) = (&desk.node, desk.setup().await?, desk.is_running().await?);
     let status = match desk.state().await?.and_then(|state| state.process).filter(|_| is_running) {
         Some((pid, _)) => format!("running as process {pid}"),
@@ -29,6 +31,29 @@ pub async fn execute(args: InfoArgs) -> Result<Exit, Error> {
         ("Id", setup.config.get("node_id").and_then(|id| id.as_str()).unwrap_or_default().into()),
         ("Status", status),
         ("Runtime", setup.runtime()),
+        (
+            "Hub",
+            if Hub::is_set_for(&setup) {
+                Hub::of_node(&setup).map_or_else(|error| error.to_string(), |hub| hub.origin())
+            } else {
+                String::new()
+            },
+        ),
+        (
+            "Shared",
+            desk.team()
+                .await?
+                .zip(desk.store.teams())
+                .map(|(team, teams)| {
+                    format!(
+                        "in {}; {} of {} running",
+                        teams.address(),
+                        team.running,
+                        count(team.members, "member")
+                    )
+                })
+                .unwrap_or_default(),
+        ),
     ];
     rows.extend(
         describe::setup(&setup.template)

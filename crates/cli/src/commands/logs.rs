@@ -55,8 +55,8 @@ pub fn tail(path: &Path, count: usize) -> io::Result<(String, u64)> {
     Ok((lines[lines.len().saturating_sub(count)..].concat(), end))
 }
 
-pub async fn execute(args: LogsArgs) -> Result<Exit, Error> {
-    let folder = Machine::open()?.node(&args.node).await?.node.folder().join("logs");
+pub async fn execute(machine: &Machine, args: LogsArgs) -> Result<Exit, Error> {
+    let folder = machine.node(&args.node).await?.node.folder().join("logs");
     let mut printed = logs(&folder);
     match printed.last_mut() {
         Some((newest, offset)) => {

@@ -2,10 +2,11 @@
 
 use clap::Args;
 use goal_core::schedule::{Schedule, Tz, parse_time, parse_zone};
+use goal_sched::describe;
 use goal_sched::system_time;
 
 use crate::error::{Error, Exit};
-use crate::ui::{self, describe};
+use crate::ui;
 
 const SPELLINGS: &str = "\
 Spellings:

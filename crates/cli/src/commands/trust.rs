@@ -19,8 +19,7 @@ pub struct TrustArgs {
     yes: bool,
 }
 
-pub async fn execute(args: TrustArgs) -> Result<Exit, Error> {
-    let machine = Machine::open()?;
+pub async fn execute(machine: &Machine, args: TrustArgs) -> Result<Exit, Error> {
     machine.require_owner("trust a project's files")?;
     let desks = match &args.node {
         Some(node) => vec![machine.node(node).await?],

@@ -11,6 +11,9 @@ use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
 use super::{DOUBTFUL, styled};
 
+pub const PERMISSION_QUESTION: &str =
+    "Allow it? [y] once, [a] always for this goal, [n] no (no answer in 2m is no):";
+
 /// The terminal, if a person may be at it. A background job that read it would be stopped.
 pub fn terminal() -> Option<File> {
     let mut options = OpenOptions::new();
@@ -34,29 +37,22 @@ pub async fn confirm(question: &str) -> bool {
 pub async fn ask(mut terminal: File, tool: &ToolUse) -> Answer {
     // Keys that were pressed before the question are no answer to it.
     let _ = tcflush(&terminal, QueueSelector::IFlush);
-    // All of it is shown, hidden characters too, since all of it would run.
-    let visible =
-        |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { c.to_string() };
-    let input: String = tool.input.chars().map(visible).collect();
-    let paths: String = tool
-        .paths
-        .iter()
-        .filter(|path| **path != tool.input)
-        .map(|path| format!("\n{}", path.display()))
-        .collect();
-    let request = format!("The agent wants to use {}:\n{input}{paths}", tool.name).replace('\n', "\n    ");
-    let _ = writeln!(anstream::stderr(), "{}", styled(DOUBTFUL, &request));
+    let _ = writeln!(anstream::stderr(), "{}", styled(DOUBTFUL, &goal_sched::describe::request(tool)));
     loop {
-        let _ = write!(
-            std::io::stderr(),
-            "Allow it? [y] once, [a] always for this goal, [n] no (no answer in 2m is no): "
-        );
-        match read_line(&mut terminal).await.trim().to_lowercase().as_str() {
-            "y" | "yes" | "o" | "once" => return Answer::Once,
-            "a" | "always" => return Answer::Always,
-            "" | "n" | "no" => return Answer::No,
-            _ => {}
+        let _ = write!(std::io::stderr(), "{PERMISSION_QUESTION} ");
+        let line = read_line(&mut terminal).await;
+        if let Some(answer) = answer(&line).or(line.trim().is_empty().then_some(Answer::No)) {
+            return answer;
         }
+    }
+}
+
+pub fn answer(line: &str) -> Option<Answer> {
+    match line.trim().to_lowercase().as_str() {
+        "y" | "yes" | "o" | "once" => Some(Answer::Once),
+        "a" | "always" => Some(Answer::Always),
+        "n" | "no" => Some(Answer::No),
+        _ => None,
     }
 }
 

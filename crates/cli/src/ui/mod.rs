@@ -2,7 +2,7 @@
 //! stream is ignored: losing the reader is no reason to lose the run.
 
 mod ask;
-pub mod describe;
+
 pub mod progress;
 
 use std::io::Write;
@@ -10,8 +10,9 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 use goal_core::text::plain;
+use goal_sched::describe::Tone;
 
-pub use self::ask::{confirm, is_attended};
+pub use self::ask::{PERMISSION_QUESTION, answer, ask, confirm, is_attended, terminal};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -20,16 +21,38 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
+/// Keeps an agent's lines from posing as anet's.
+pub const AGENT_MARGIN: &str = "  │ ";
+
+pub fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Strong => STRONG,
+        Tone::Good => GOOD,
+        Tone::Doubtful => DOUBTFUL,
+        Tone::Bad => BAD,
+    }
+}
+
+pub fn with_margin(margin: &str, text: &str) -> String {
+    format!("{margin}{}", plain(text).replace('\n', &format!("\n{margin}")))
+}
+
+/// A line that is safe to write out.
+pub fn line(style: Style, text: &str) -> String {
+    styled(style, text) + "\n"
+}
+
 fn styled(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
 
-fn write_out(styled_lines: &str) {
+pub fn write_out(styled_lines: &str) {
     let _ = anstream::stdout().write_all(styled_lines.as_bytes());
 }
 
 pub fn print(style: Style, text: impl AsRef<str>) {
-    write_out(&(styled(style, text.as_ref()) + "\n"));
+    write_out(&line(style, text.as_ref()));
 }
 
 /// Prints text that ends its own lines, and says whether anybody is still reading.

@@ -7,16 +7,17 @@ use std::time::Duration;
 use anstyle::Style;
 use async_trait::async_trait;
 use goal_core::permission::ToolUse;
-use goal_core::text::{ends, one_line, plain};
-use goal_core::{Decision, Entry, GateResult, Goal, Happening, Phase, Proof, Status};
+use goal_core::text::{ends, one_line};
+use goal_core::{Entry, GateResult, Goal, Happening};
 use goal_process::Survivor;
+use goal_sched::describe::{self, Tone};
 use goal_sched::{Activity, Answer, Watcher};
 use goal_store::Stored;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, STRONG, ask, describe};
+use super::{DOUBTFUL, FAINT, PLAIN, ask};
 use crate::ui;
 
 pub struct Progress {
@@ -108,40 +109,8 @@ impl Progress {
         self.above_status(|| ui::print(style, text));
     }
 
-    /// The margin keeps an agent's lines from posing as anet's.
     fn quote(&self, style: Style, text: &str) {
-        self.say(style, format!("  │ {}", plain(text).replace('\n', "\n  │ ")));
-    }
-
-    fn show(&self, goal: &Goal, what: &Happening) {
-        match what {
-            Happening::TurnStarted { turn } => {
-                let last = goal.last_allowed_turn().map(|last| format!(" of {last}"));
-                self.say(STRONG, format!("Turn {turn}{}", last.unwrap_or_default()));
-            }
-            Happening::Gates { results } => results.iter().for_each(|gate| self.show_gate(gate)),
-            Happening::Verdict { verdict, .. } => {
-                let style = if verdict.verdict == Decision::Met { GOOD } else { DOUBTFUL };
-                self.say(style, format!("judge: {}", one_line(&what.to_string(), 600)));
-            }
-            Happening::Drafted { contract } => {
-                self.say(STRONG, "Contract");
-                self.quote(PLAIN, contract.to_string().trim_end());
-            }
-            Happening::TurnFailed { .. } | Happening::CheckFailed { .. } => {
-                self.say(BAD, one_line(&what.to_string(), 600))
-            }
-            Happening::TurnFinished { .. } | Happening::Changes { .. } | Happening::Stopped { .. } => {}
-            _ => self.say(DOUBTFUL, one_line(&what.to_string(), 600)),
-        }
-    }
-
-    fn show_gate(&self, gate: &GateResult) {
-        let style = if gate.passed() { GOOD } else { BAD };
-        self.say(
-            style,
-            format!("gate: {}", one_line(&Happening::Gates { results: vec![gate.clone()] }.to_string(), 300)),
-        );
+        self.say(style, ui::with_margin(ui::AGENT_MARGIN, text));
     }
 
     /// Ends the output of a run that goes on elsewhere.
@@ -168,21 +137,9 @@ impl Progress {
                 "usage": goal.usage(),
             }));
         }
-        let style = match (status, status.proof()) {
-            (_, Some(Proof::Gates | Proof::Judge)) => GOOD,
-            (Status::Blocked(_) | Status::Failed, _) => BAD,
-            _ => DOUBTFUL,
-        };
-        ui::print(style, format!("\nGoal {} is {}", goal.short_id(), describe::state(&goal, false)));
-        let mut rows = vec![(
-            if status.proof().is_some() { "Proof" } else { "Why" },
-            ends(goal.detail(), 2000).into_owned(),
-        )];
-        rows.extend(
-            describe::results(&goal)
-                .into_iter()
-                .filter(|(label, _)| status.proof().is_none() || matches!(*label, "Changed" | "Spent")),
-        );
+        let style = Some(Tone::of(status)).filter(|tone| *tone != Tone::Plain).map_or(DOUBTFUL, ui::style);
+        ui::print(style, format!("\n{} is {}", describe::name(&goal), describe::state(&goal, false)));
+        let mut rows = describe::ending(&goal);
         rows.extend(worked_elsewhere.then(|| ("Folder", goal.spec().folder.display().to_string())));
         rows.extend(
             survivors
@@ -195,18 +152,6 @@ impl Progress {
         }
         ui::print_rows(&rows);
     }
-}
-
-fn status_text(goal: &Goal) -> String {
-    let doing = match (goal.phase(), goal.waiting()) {
-        (Phase::Waiting, Some(waiting)) => format!("waiting until {}", describe::local_time(waiting.until)),
-        (Phase::Turn, _) => "the agent is working".into(),
-        (Phase::Judge, _) => "asking the judge".into(),
-        _ => "checking".into(),
-    };
-    let last = goal.last_allowed_turn().map(|last| format!(" of {last}")).unwrap_or_default();
-    let parts = [format!("turn {}{last}", goal.turns()), doing, describe::usage(goal.usage())];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
 fn event(entry: &Entry) -> Value {
@@ -232,10 +177,20 @@ impl Watcher for Progress {
     fn stepped(&self, stored: &Stored, entries: &[Entry]) {
         lock(&self.goal).clone_from(&stored.goal);
         self.changed.notify_one();
-        self.status_line.iter().for_each(|line| line.set_message(status_text(&stored.goal)));
+        self.status_line.iter().for_each(|line| line.set_message(describe::progress(&stored.goal)));
         for entry in entries {
-            if self.json { ui::print_json(&event(entry)) } else { self.show(&stored.goal, &entry.what) }
+            if self.json {
+                ui::print_json(&event(entry))
+            } else {
+                describe::entry(&stored.goal, &entry.what)
+                    .iter()
+                    .for_each(|(tone, line)| self.say(ui::style(*tone), line))
+            }
         }
+    }
+
+    fn held_up(&self, cause: &goal_store::StoreError) {
+        self.warn(format!("{cause}; the run waits for it"));
     }
 
     fn activity(&self, activity: Activity<'_>) {

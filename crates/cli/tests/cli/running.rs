@@ -212,7 +212,7 @@ fn the_reference_is_the_help() {
         let listed =
             help.split("\n\n").filter_map(|section| section.strip_prefix("Commands:\n")).flat_map(str::lines);
         let names = listed
-            .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+            .filter_map(|line| line.strip_prefix("  ")?.split([' ', ',']).next())
             .filter(|name| !matches!(*name, "" | "help"));
         commands.extend(names.map(|name| format!("{command} {name}")).collect::<Vec<_>>().into_iter().rev());
         reference += &format!(

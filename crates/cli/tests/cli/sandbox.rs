@@ -239,6 +239,10 @@ impl Running {
         send(self.child.id(), signal);
     }
 
+    pub fn stdin(&mut self) -> std::process::ChildStdin {
+        self.child.stdin.take().unwrap()
+    }
+
     pub fn stdout(&self) -> String {
         fs::read_to_string(&self.outputs[0]).unwrap()
     }

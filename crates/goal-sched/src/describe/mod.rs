@@ -1,4 +1,9 @@
-//! Words for a goal's parts, shared by the run's opening and summary and by `anet goal`.
+//! Words for goals, which the command line, the chat and the dashboard share. They may hold other
+//! people's text, so whoever shows them must escape them.
+
+mod chat;
+mod narrate;
+mod receipt;
 
 use std::time::Duration;
 
@@ -9,12 +14,26 @@ use goal_core::schedule::Schedule;
 use goal_core::text::{count, inline_code, one_line};
 use goal_core::time::{between, format_duration};
 use goal_core::{
-    AgentProgram, AgentSetup, BlockReason, Goal, Happening, JudgeProvider, PauseReason, Phase, Spec, Status,
-    Timestamp, Usage,
+    AgentProgram, AgentSetup, BlockReason, Goal, Happening, JudgeProvider, Keeper, PauseReason, Phase,
+    Recurrence, Spec, Status, Timestamp, Usage,
 };
-use goal_sched::system_time;
 
+pub(crate) use self::chat::{criteria, none_yet, opening, outcome, status};
+pub use self::chat::{ending, headline, name};
+pub use self::narrate::{Tone, entry, progress, request};
+pub use self::receipt::receipt;
+use crate::system_time;
+
+/// A label and its value. One with no value is not shown.
 pub type Row = (&'static str, String);
+
+/// Rows as lines of text, with each value beside its label.
+pub(crate) fn rows(rows: &[Row]) -> String {
+    let row = |(label, value): &Row| {
+        format!("{label:<9} {}", value.trim_end().replace('\n', &format!("\n{:10}", "")))
+    };
+    rows.iter().filter(|(_, value)| !value.is_empty()).map(row).collect::<Vec<_>>().join("\n")
+}
 
 /// The status, with what an active goal is doing. `is_held` says that a run or a node is looking after it.
 pub fn state(goal: &Goal, is_held: bool) -> String {
@@ -25,10 +44,17 @@ pub fn state(goal: &Goal, is_held: bool) -> String {
     }
 }
 
+/// A schedule with its zone.
 pub fn schedule(schedule: &Schedule) -> String {
     schedule.timezone().map_or(schedule.to_string(), |zone| format!("{schedule} {zone}"))
 }
 
+/// When a scheduled goal wakes.
+pub fn pace(pace: &Recurrence) -> String {
+    if pace.self_paced { pace.to_string() } else { schedule(&pace.schedule) }
+}
+
+/// An agent and its model.
 pub fn agent(agent: &AgentSetup) -> String {
     let program = match &agent.program {
         AgentProgram::Named(name) => {
@@ -59,6 +85,7 @@ fn permissions(agent: &AgentSetup) -> String {
     format!("{mode} ({}){rules}{caveat}", agent.permission_mode)
 }
 
+/// Who judges, and where.
 pub fn judge(spec: &Spec) -> String {
     let Some(judge) = &spec.checks.judge else {
         return "none; the agent must declare the goal complete".into();
@@ -100,10 +127,7 @@ pub fn setup(spec: &Spec) -> Vec<Row> {
         ];
         rows.push((
             "Every",
-            remarks
-                .into_iter()
-                .flatten()
-                .fold(schedule(&pace.schedule), |row, remark| format!("{row}, {remark}")),
+            remarks.into_iter().flatten().fold(self::pace(pace), |row, remark| format!("{row}, {remark}")),
         ));
         let conditions = [("When", &pace.when), ("On change", &pace.when_changed), ("Until", &pace.until)];
         rows.extend(conditions.map(|(label, condition)| (label, condition.clone().unwrap_or_default())));
@@ -149,6 +173,7 @@ pub fn results(goal: &Goal) -> Vec<Row> {
     ]
 }
 
+/// Turns, time, tokens and cost.
 pub fn spend(goal: &Goal) -> String {
     let used = Some(usage(goal.usage())).filter(|used| !used.is_empty()).unwrap_or_else(|| {
         match usage(goal.judge_usage()) {
@@ -160,6 +185,7 @@ pub fn spend(goal: &Goal) -> String {
     format!("{}, {}{used}", count(goal.turns(), "turn"), time.unwrap_or_default())
 }
 
+/// The figures that were reported.
 pub fn usage(usage: Usage) -> String {
     let tokens = usage
         .input_tokens
@@ -168,10 +194,12 @@ pub fn usage(usage: Usage) -> String {
     tokens.into_iter().chain(usage.cost_usd.map(dollars)).collect::<Vec<_>>().join(", ")
 }
 
-fn dollars(amount: f64) -> String {
+/// `$1.50`, with more places for less than a dime.
+pub fn dollars(amount: f64) -> String {
     if amount < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
 
+/// What to do about a login that has failed.
 pub fn login(spec: &Spec) -> String {
     let judge = spec.checks.judge.as_ref().and_then(|judge| match &judge.provider {
         JudgeProvider::Agent(name) => Some(AgentProgram::Named(name.clone())),
@@ -187,18 +215,27 @@ pub fn login(spec: &Spec) -> String {
 
 /// How to get an unfinished goal going again.
 pub fn way_on(goal: &Goal) -> Vec<Row> {
-    if goal.spec().is_scheduled() {
-        return Vec::from_iter(
-            (goal.status() != Status::Active)
-                .then(|| ("Resume", format!("anet goal resume {}", goal.short_id()))),
-        );
-    }
+    let resume = match goal.keeper() {
+        _ if goal.status().is_terminal() => return Vec::new(),
+        Keeper::Node if goal.status() == Status::Active => return Vec::new(),
+        Keeper::Node => return vec![("Resume", format!("anet goal resume {}", goal.short_id()))],
+        Keeper::Chat => format!("/{} resume, in the chat", goal_core::chat::Subject::of(goal).name()),
+        Keeper::Run => format!("anet run --resume {}", goal.short_id()),
+    };
     let advice = match goal.status() {
         Status::Paused(PauseReason::Auth) => login(goal.spec()),
         Status::Paused(PauseReason::JudgeFailed) => {
             "mend the check, or choose another; a resume starts by checking".into()
         }
         Status::Paused(PauseReason::AgentFailed) => "`anet doctor` checks the agent".into(),
+        Status::Blocked(BlockReason::Unproved | BlockReason::ProtectedChanged | BlockReason::Permission)
+            if goal.keeper() == Keeper::Chat =>
+        {
+            format!("put that right, or loosen the goal with `anet goal edit {}`", goal.short_id())
+        }
+        Status::Blocked(_) if goal.keeper() == Keeper::Chat => {
+            "clear the obstacle, or tell the agent more".into()
+        }
         Status::Paused(PauseReason::TimeLimit) if goal.waiting().is_some() => {
             format!(
                 "resume with a longer --max-time, or end the wait with `anet goal wake {}`",
@@ -230,9 +267,10 @@ pub fn way_on(goal: &Goal) -> Vec<Row> {
         Status::Blocked(_) => "clear the obstacle, or resume with --subgoal to tell the agent more".into(),
         _ => String::new(),
     };
-    vec![("Next", advice), ("Resume", format!("anet run --resume {}", goal.short_id()))]
+    vec![("Next", advice), ("Resume", resume)]
 }
 
+/// A time on this machine's wall clock.
 pub fn local_time(time: Timestamp) -> String {
     time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }

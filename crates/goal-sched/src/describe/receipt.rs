@@ -4,9 +4,8 @@
 use goal_core::text::{fenced, inline_code, one_line};
 use goal_core::{Change, Completion, Goal, Proof, Status};
 
-use crate::ui::describe;
-
-pub fn markdown(goal: &Goal) -> String {
+/// The receipt, in Markdown.
+pub fn receipt(goal: &Goal) -> String {
     let spec = goal.spec();
     let mut parts =
         vec![format!("## Goal {}: {}", inline_code(goal.short_id()), goal.status()), fenced(&spec.objective)];
@@ -49,7 +48,7 @@ pub fn markdown(goal: &Goal) -> String {
                 .map(|commit| format!("Commit checked out at the end: {}", inline_code(commit))),
         );
     }
-    parts.extend(["### Turns, time and spend".to_owned(), describe::spend(goal)]);
+    parts.extend(["### Turns, time and spend".to_owned(), super::spend(goal)]);
     parts.join("\n\n")
 }
 

@@ -28,7 +28,9 @@ impl Desk {
         let mut locked = self.lock().await?;
         let setup = locked.setup()?;
         let mut goals = self.store.list(&Query::of(&self.node)).await?;
-        goals.retain(|stored| stored.goal.spec().is_scheduled());
+        // Goals that other machines share are not this one's to put away.
+        let is_alone = self.team().await?.is_none_or(|team| team.members == 1);
+        goals.retain(|stored| stored.goal.spec().is_scheduled() && is_alone);
         let is_foreign = |stored: &Stored| {
             let theirs = stored.extra.fields.get("runtime").and_then(|name| bucket(name.as_str()?));
             !stored.goal.status().is_terminal()
@@ -65,11 +67,13 @@ impl Desk {
         Ok((taken.imported, taken.notes.into_iter().chain(taken.refused).collect()))
     }
 
-    /// Archives the node's goals, and removes its folder and its state. If some are unfinished, it returns
+    /// Archives the node's goals, except those that other machines go on with, and removes its folder and its state. If some are unfinished, it returns
     /// a file that brings them back.
     pub async fn delete(&self) -> Result<Option<PathBuf>, StoreError> {
         let _locked = self.lock().await?;
-        let goals = self.store.list(&Query { finished: Finished::All, ..Query::of(&self.node) }).await?;
+        let mut goals = self.store.list(&Query { finished: Finished::All, ..Query::of(&self.node) }).await?;
+        let is_alone = self.team().await?.is_none_or(|team| team.members == 1);
+        goals.retain(|stored| is_alone || !(stored.goal.is_portable() || stored.is_elsewhere));
         for stored in &goals {
             if self.store.is_held(stored.goal.id()).await? {
                 return Err(StoreError::Held(stored.goal.short_id().into()));
@@ -86,7 +90,11 @@ impl Desk {
         for stored in &goals {
             self.store.annotate(stored.goal.id(), &stored.extra, true).await?;
         }
-        self.store.set_facts(&[(self.node.claim_key(), None)]).await.map(|()| copy)
+        if let Some(teams) = self.store.teams() {
+            teams.leave(&self.node).await?;
+        }
+        let facts = [self.node.claim_key(), self.node.fact_key("chat"), self.node.fact_key("hub")];
+        self.store.set_facts(&facts.map(|key| (key, None))).await.map(|()| copy)
     }
 }
 
@@ -118,6 +126,6 @@ impl Locked<'_> {
         store.save(&stored.goal, stored.revision, &entries).await?;
         store.annotate(stored.goal.id(), &restamped(&stored, setup), false).await?;
         taken.imported += 1;
-        store.nudge(&self.desk.node.claim_key()).await
+        store.nudge(&stored).await
     }
 }

@@ -94,10 +94,7 @@ impl Locked<'_> {
         original: &Stored,
         taken: &mut Taken,
     ) -> Result<Vec<String>, StoreError> {
-        let (store, node) = (&self.desk.store, self.desk.node.claim_key());
-        let halves =
-            [[&node, &incoming.id], [&incoming.id, &node]].map(|parts| digest(&format!("{parts:?}")));
-        let id = uuid::Uuid::from_u64_pair(halves[0], halves[1]).to_string();
+        let (store, id) = (&self.desk.store, derived_id(&self.desk.node.claim_key(), &incoming.id));
         match store.load(&id).await {
             Err(StoreError::NoGoal(_)) => {}
             Ok(copy) if copy.archived && matches!(source, Source::Import(_)) => {
@@ -177,6 +174,12 @@ impl Locked<'_> {
         taken.imported += 1;
         Ok(Vec::new())
     }
+}
+
+/// A goal's id that is the same whenever it is made of the same two parts.
+pub fn derived_id(scope: &str, source: &str) -> String {
+    let halves = [[scope, source], [source, scope]].map(|parts| digest(&format!("{parts:?}")));
+    uuid::Uuid::from_u64_pair(halves[0], halves[1]).to_string()
 }
 
 /// The words for an error that concerns one record only; any other is passed on.

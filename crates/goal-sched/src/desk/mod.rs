@@ -3,24 +3,30 @@
 
 mod archive;
 mod intake;
+mod jobs;
 mod merge;
 mod setup;
 mod sync;
+mod team;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use goal_core::{Command, Entry, Goal, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
-use goal_store::{Claim, Config, Extra, Home, Node, NodeState, Pending, Store, StoreError, Stored};
+use goal_core::chat::LoopOrder;
+use goal_core::{Command, Entry, Goal, Keeper, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
+use goal_store::{
+    Claim, Config, Extra, FolderLock, Home, Node, NodeState, NodeStore, Pending, StoreError, Stored,
+};
 
+pub use self::intake::derived_id;
 pub use self::setup::Setup;
 
 /// A node, as seen from one process.
 #[derive(Clone)]
 pub struct Desk {
     /// Keeps its goals.
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn NodeStore>,
     /// The user's home.
     pub home: Home,
     /// Which node.
@@ -47,7 +53,8 @@ struct Locked<'a> {
     state: NodeState,
     /// The state as the store has it.
     saved: Option<NodeState>,
-    _lock: Box<dyn Claim>,
+    _lock: FolderLock,
+    team_lock: Option<Box<dyn Claim>>,
 }
 
 impl Desk {
@@ -78,12 +85,39 @@ impl Desk {
 
     /// The node's state, as the store has it.
     pub async fn state(&self) -> Result<Option<NodeState>, StoreError> {
-        NodeState::load(&*self.store, &self.node).await
+        let state = NodeState::load(&*self.store, &self.node).await?;
+        match state
+            .as_ref()
+            .and_then(|state| state.shared_at.clone())
+            .filter(|_| self.store.teams().is_none())
+        {
+            Some(place) => Err(StoreError::Shared { node: self.node.name.clone(), place }),
+            None => Ok(state),
+        }
     }
 
-    /// Whether a process is running the node.
+    /// The same desk, with these settings on top of all others.
+    pub fn with(&self, settings: &Config) -> Desk {
+        Desk { overrides: self.overrides.clone().under(settings), ..self.clone() }
+    }
+
+    /// Whether a process on this machine is running the node.
     pub async fn is_running(&self) -> Result<bool, StoreError> {
-        self.store.is_held(&self.node.claim_key()).await
+        self.store.is_running(&self.node).await
+    }
+
+    /// Whether a process on any of its machines is.
+    pub async fn runs_anywhere(&self) -> Result<bool, StoreError> {
+        Ok(self.is_running().await? || self.team().await?.is_some_and(|team| team.running > 0))
+    }
+
+    /// Whether a process is there to run one of the node's goals.
+    pub async fn looks_after(&self, stored: &Stored) -> Result<bool, StoreError> {
+        match stored.goal.keeper() {
+            Keeper::Run => self.store.is_held(stored.goal.id()).await,
+            _ if stored.goal.is_portable() || stored.is_elsewhere => self.runs_anywhere().await,
+            _ => self.is_running().await,
+        }
     }
 
     /// Changes the node's state.
@@ -100,11 +134,29 @@ impl Desk {
         spec: Spec,
         fields: serde_json::Map<String, serde_json::Value>,
     ) -> Result<Stored, StoreError> {
-        self.admit_process(std::process::id())?;
-        let locked = self.lock().await?;
-        let setup = locked.setup()?;
-        origin.may_create(&spec, &setup.template)?;
+        origin.may_create(&spec, &self.setup().await?.template)?;
         let goal = Goal::new(uuid::Uuid::new_v4().to_string(), spec, self.now()).map_err(Refusal::from)?;
+        self.admit(origin, goal, fields, None).await
+    }
+
+    /// Stores a goal that `origin` [may make](Origin::may_create), and clears the one that it replaces.
+    pub async fn admit(
+        &self,
+        origin: Origin,
+        goal: Goal,
+        fields: serde_json::Map<String, serde_json::Value>,
+        replaced: Option<&Goal>,
+    ) -> Result<Stored, StoreError> {
+        self.admit_process(std::process::id())?;
+        let mut locked = self.lock().await?;
+        let setup = locked.setup()?;
+        if let Some(old) = replaced {
+            // The old one is not given up for a new one that has no room.
+            if old.status() != Status::Active {
+                locked.check_room(&setup, &goal).await?;
+            }
+            locked.command(&setup, origin, old.id(), &[Command::Clear], None).await?;
+        }
         locked.insert(&setup, origin, goal, Extra { fields, ..Extra::default() }, &[]).await
     }
 
@@ -124,35 +176,47 @@ impl Desk {
 
     async fn lock(&self) -> Result<Locked<'_>, StoreError> {
         let lock = loop {
-            match self.store.claim(&format!("desk of {}", self.node.claim_key())).await {
-                Err(StoreError::Held(_)) => tokio::time::sleep(Duration::from_millis(2)).await,
-                lock => break lock?,
+            match self.home.try_lock_node(&self.node)? {
+                None => tokio::time::sleep(Duration::from_millis(2)).await,
+                Some(lock) => break lock,
             }
         };
         let saved = self.state().await?;
         let fresh = || NodeState { salt: uuid::Uuid::new_v4().as_u64_pair().1, ..NodeState::default() };
-        Ok(Locked { desk: self, state: saved.clone().unwrap_or_else(fresh), saved, _lock: lock })
+        Ok(Locked {
+            desk: self,
+            state: saved.clone().unwrap_or_else(fresh),
+            saved,
+            _lock: lock,
+            team_lock: None,
+        })
     }
 }
 
 impl Locked<'_> {
     async fn save(&mut self) -> Result<(), StoreError> {
         if self.saved.as_ref() != Some(&self.state) {
+            let has_new_guards = self.team_lock.is_some()
+                && self.saved.as_ref().is_none_or(|saved| saved.guards != self.state.guards);
+            if let Some(teams) = self.desk.store.teams().filter(|_| has_new_guards) {
+                teams.set_guards(&self.desk.node, &self.state.guards).await?;
+            }
             self.state.save(&*self.desk.store, &self.desk.node).await?;
             self.saved = Some(self.state.clone());
         }
         Ok(())
     }
 
-    async fn check_room(&self, setup: &Setup, goal: &Goal) -> Result<(), StoreError> {
+    async fn check_room(&mut self, setup: &Setup, goal: &Goal) -> Result<(), StoreError> {
         if goal.spec().is_scheduled() && goal.status() == Status::Active {
+            self.lock_team().await?;
             setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?)?;
         }
         Ok(())
     }
 
     async fn insert(
-        &self,
+        &mut self,
         setup: &Setup,
         origin: Origin,
         mut goal: Goal,
@@ -167,7 +231,7 @@ impl Locked<'_> {
             extra.fields.entry("runtime").or_insert(runtime.into());
         }
         let stored = self.desk.store.insert(&self.desk.node, goal, extra, entries).await?;
-        self.desk.store.nudge(&self.desk.node.claim_key()).await.map(|()| stored)
+        self.desk.store.nudge(&stored).await.map(|()| stored)
     }
 
     async fn command(
@@ -178,6 +242,9 @@ impl Locked<'_> {
         commands: &[Command],
         confirm: Option<&str>,
     ) -> Result<Stored, StoreError> {
+        if origin == Origin::Agent {
+            self.lock_team().await?;
+        }
         let (store, now) = (&self.desk.store, self.desk.now());
         let before = store.load(id).await?;
         if before.archived {
@@ -216,6 +283,13 @@ impl Setup {
         if spec.recurrence().is_some_and(|pace| pace.until.is_some()) {
             spec.checks.judge = crate::default_judge(&self.settings, spec.agent.as_ref());
         }
+        spec
+    }
+
+    /// The spec of a chat's loop.
+    pub fn repeating(&self, order: &LoopOrder) -> Spec {
+        let mut spec = self.scheduled(order.prompt.clone(), order.recurrence());
+        spec.limits.turns = Some(order.turn_limit(self.settings.loops.max_ticks()));
         spec
     }
 

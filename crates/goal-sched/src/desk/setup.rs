@@ -19,6 +19,8 @@ pub struct Setup {
     pub settings: Settings,
     /// The same, as a document.
     pub config: Config,
+    /// What is admitted of the node's alone.
+    pub own: Config,
     /// What a new scheduled goal starts from.
     pub template: Spec,
     /// The node's file as it was read, which is what [`Desk::trust`] agrees to.
@@ -78,7 +80,13 @@ impl Desk {
         user.settings(&self.home.config())?;
         let (folder, trusted) = (self.node.folder(), state.trusted.clone().unwrap_or_default());
         let layered = |own: &Config| {
-            let config = user.clone().under(own).under(&state.overrides).under(&self.overrides);
+            let mut config = user.clone().under(own).under(&state.overrides).under(&self.overrides);
+            let is_its_hub = |(hub, _): &&(String, String)| config.get("hub").is_some_and(|set| set == hub);
+            if let Some((_, token)) =
+                state.hub_token.as_ref().filter(is_its_hub).filter(|_| own.get("token").is_none())
+            {
+                config.set("token", Some(token.as_str().into()));
+            }
             config.settings(&folder.join("config.json")).map(|settings| (settings, config))
         };
         let read = Config::read_node(&folder).and_then(|file| {
@@ -104,6 +112,7 @@ impl Desk {
         Ok(Setup {
             settings,
             config,
+            own: in_force,
             template,
             file,
             untrusted,
@@ -149,7 +158,7 @@ impl Desk {
                 locked.command(&setup, Origin::Owner, id, &[Command::Resume], None).await?;
             }
         }
-        self.store.nudge(&self.node.claim_key()).await
+        self.store.nudge_node(&self.node).await
     }
 }
 
@@ -176,7 +185,11 @@ impl Locked<'_> {
         }
         let (store, unfinished) =
             (&self.desk.store, Query { finished: Finished::Newest(0), ..Query::of(&self.desk.node) });
-        for listed in store.list(&unfinished).await?.iter().filter(|stored| stored.goal.spec().is_scheduled())
+        for listed in store
+            .list(&unfinished)
+            .await?
+            .iter()
+            .filter(|stored| stored.goal.spec().is_scheduled() && !stored.is_elsewhere)
         {
             let id = listed.goal.id();
             loop {
@@ -195,7 +208,7 @@ impl Locked<'_> {
                     saved => break saved.map(drop)?,
                 }
             }
-            store.nudge(id).await?;
+            store.nudge(listed).await?;
         }
         self.state.template = Some(new);
         Ok(())

@@ -1,22 +1,22 @@
-//! The two things that a node spends a turn on: a goal's wake, and a message.
+//! A scheduled goal's wake.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use goal_agent::Agent;
 use goal_core::text::one_line;
-use goal_core::{Failure, FailureClass, Happening, Spec};
-use goal_judge::{Checks, LocalChecks};
-use goal_store::Stored;
+use goal_core::{Failure, Goal, Happening, Spec};
+use goal_judge::Checks;
+use goal_store::{StoreError, Stored};
 use tokio_util::sync::CancellationToken;
 
-use super::{Letter, Level, NodeHost};
+use super::{Level, NodeHandle, NodeHost};
 use crate::{Desk, LocalOutfit, Outfit, Runner, Setup, SetupError, Watcher};
 
 /// Logs what happens to a goal, and has the node publish it.
-struct Scribe {
-    host: Arc<dyn NodeHost>,
-    changed: tokio::sync::Notify,
+pub(crate) struct Scribe {
+    pub(crate) host: Arc<dyn NodeHost>,
+    pub(crate) node: NodeHandle,
 }
 
 impl Watcher for Scribe {
@@ -36,7 +36,11 @@ impl Watcher for Scribe {
             };
             self.host.log(level, &format!("goal {} {lead} {words}", stored.goal.short_id()));
         }
-        self.changed.notify_one();
+        self.node.stepped.notify_one();
+    }
+
+    fn held_up(&self, cause: &StoreError) {
+        self.host.log(Level::Error, &format!("{cause}; a turn that is under way waits for it"));
     }
 
     fn activity(&self, activity: crate::Activity<'_>) {
@@ -71,60 +75,27 @@ impl Outfit for Unfit {
     }
 }
 
-async fn runner(desk: &Desk, host: &Arc<dyn NodeHost>, name: &str, setup: &Setup) -> (Runner, Arc<Scribe>) {
-    let scribe = Arc::new(Scribe { host: host.clone(), changed: tokio::sync::Notify::new() });
-    let outfit = host.outfit(name, setup).await.unwrap_or_else(|error| Arc::new(Unfit(error.into())));
-    (Runner { store: desk.store.clone(), outfit, watcher: scribe.clone(), clock: desk.clock.clone() }, scribe)
+pub(crate) fn or_unfit(outfit: Result<Arc<dyn Outfit>, SetupError>) -> Arc<dyn Outfit> {
+    outfit.unwrap_or_else(|error| Arc::new(Unfit(error.into())))
 }
 
 pub(super) async fn wake(
     desk: Desk,
-    host: Arc<dyn NodeHost>,
+    scribe: Scribe,
     setup: Setup,
-    id: String,
+    before: Goal,
     stop: CancellationToken,
 ) -> Result<(), SetupError> {
-    let mut claim = desk.store.claim(&id).await?;
-    let before = desk.store.load(&id).await?.goal;
-    let (runner, scribe) = runner(&desk, &host, &id, &setup).await;
-    let tell_node = async {
-        loop {
-            scribe.changed.notified().await;
-            // The node also publishes when this task ends.
-            let _ = desk.store.nudge(&desk.node.claim_key()).await;
-        }
+    let id = before.id();
+    let mut claim = match desk.store.claim(id).await {
+        // Another of the node's machines was quicker.
+        Err(StoreError::Held(_)) if desk.store.teams().is_some() && before.is_portable() => return Ok(()),
+        claim => claim?,
     };
-    let goal = tokio::select! {
-        biased;
-        ran = runner.run(&id, claim.as_mut(), &stop) => ran?.goal,
-        never = tell_node => never,
-    };
-    if before.is_agents() && goal.turns() > before.turns() {
-        desk.update(|state| state.guards.count_agent_wake(desk.now())).await?;
-    }
-    if goal.status().is_terminal() {
-        LocalChecks::discard(&desk.home.goal_folder(&id)?);
-    }
-    Ok(())
-}
-
-pub(super) async fn converse(
-    desk: Desk,
-    host: Arc<dyn NodeHost>,
-    letter: Letter,
-    stop: CancellationToken,
-) -> Result<(), SetupError> {
-    let (setup, mut conversation) =
-        (desk.setup().await?, desk.state().await?.and_then(|state| state.conversation));
-    let (runner, _) = runner(&desk, &host, &desk.node.claim_key(), &setup).await;
-    let spec = Spec { objective: letter.text.clone(), ..setup.template };
-    let mut reply = runner.converse(spec.clone(), letter.text.clone(), &mut conversation, stop.clone()).await;
-    if reply.as_ref().is_err_and(|failure| failure.class == FailureClass::LostConversation) {
-        conversation = None;
-        reply = runner.converse(spec, letter.text, &mut conversation, stop).await;
-    }
-    let saved = desk.update(|state| state.conversation = conversation).await;
-    // The sender may have given up.
-    let _ = letter.reply.send(reply);
-    Ok(saved?)
+    let folder = claim.place().map_or(id.to_owned(), |place| format!("{id} in {place}"));
+    let outfit = or_unfit(scribe.host.outfit(&folder, &setup).await);
+    let runner =
+        Runner { store: desk.store.clone(), outfit, watcher: Arc::new(scribe), clock: desk.clock.clone() };
+    let after = runner.run(id, claim.as_mut(), &stop).await?.goal;
+    Ok(desk.wake_ended(&before, &after, &folder).await?)
 }

@@ -95,6 +95,7 @@ impl Incoming {
                 times: count("times"),
                 max_late: record["max_late_ms"].as_u64().map(Duration::from_millis),
                 keep_context: record["keep_context"] == true,
+                self_paced: false,
             })
         });
         let past = Past {

@@ -2,24 +2,13 @@
 
 use std::path::Path;
 
-use goal_core::{Entry, Goal, Status};
+use goal_core::{Entry, Goal};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
-use super::{Fallible, history};
+use super::history;
+use crate::rows::{Fallible, MOST_UNFINISHED, Standing, standing};
 use crate::{Extra, Finished, Node, Query, Shown, StoreError, Stored};
-
-const MOST_UNFINISHED: u32 = 10_000;
-
-/// The columns that are worked out from a goal: `finished_at`, `due_at` and `is_waking`.
-type Standing = (Option<i64>, Option<i64>, bool);
-
-fn standing(goal: &Goal) -> Standing {
-    let is_scheduled = goal.spec().is_scheduled();
-    let finished_at = goal.status().is_terminal().then(|| goal.updated_at().timestamp_millis());
-    let due_at = goal.due_at().filter(|_| is_scheduled).map(|at| at.timestamp_millis());
-    (finished_at, due_at, is_scheduled && goal.status() == Status::Active)
-}
 
 pub(super) fn select(db: &Connection, condition: &str, values: impl Params) -> Fallible<Vec<Stored>> {
     let stored = |row: &Row<'_>| -> Fallible<Stored> {
@@ -29,6 +18,7 @@ pub(super) fn select(db: &Connection, condition: &str, values: impl Params) -> F
             node: Node { project: row.get::<_, String>(2)?.into(), name: row.get(3)? },
             revision: row.get::<_, i64>(4)? as u64,
             archived: row.get(5)?,
+            is_elsewhere: false,
         })
     };
     let select =

@@ -2,71 +2,51 @@
 
 use std::ops::Range;
 
-use goal_core::{Entry, Happening, Timestamp, text};
+use goal_core::Entry;
 use rusqlite::{Connection, Params, Row, params};
 
-use super::Fallible;
 use crate::LogLine;
+use crate::rows::{self, Fallible};
 
 /// Adds entries to a history that has `total`, and returns how many it has then.
-pub(super) fn append(db: &Connection, goal: i64, mut total: i64, entries: &[Entry]) -> Fallible<i64> {
-    for entry in entries {
-        let last = entry
-            .what
-            .comes_in_runs()
-            .then(|| one(db, "goal = ? AND number = ?", [goal, total - 1]))
-            .transpose()?;
-        let joined = last.flatten().and_then(|last| last.what.joined(&entry.what));
-        total += i64::from(joined.is_none());
-        let what = joined.as_ref().unwrap_or(&entry.what);
-        let summary =
-            (!matches!(what, Happening::Imported { .. })).then(|| text::one_line(&what.to_string(), 500));
+pub(super) fn append(db: &Connection, goal: i64, total: i64, entries: &[Entry]) -> Fallible<i64> {
+    let last = rows::may_join(entries).then(|| between(db, goal, total - 1..total)).transpose()?;
+    let (rows, replaces_last) = rows::history_rows(last.and_then(|mut last| last.pop()), entries)?;
+    let mut number = total - i64::from(replaces_last);
+    for row in rows {
         db.prepare_cached("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?)")?.execute(params![
             goal,
-            total - 1,
-            entry.at.timestamp_millis(),
-            what.label(),
-            summary,
-            serde_json::to_string(what)?
+            number,
+            row.at,
+            row.label,
+            row.summary,
+            row.what
         ])?;
+        number += 1;
     }
-    Ok(total)
+    Ok(number)
 }
 
 pub(super) fn latest(db: &Connection, goal: i64, label: &str) -> Fallible<Option<Entry>> {
-    one(db, "goal = ? AND label = ? ORDER BY number DESC LIMIT 1", params![goal, label])
+    Ok(select(db, "goal = ? AND label = ? ORDER BY number DESC LIMIT 1", params![goal, label])?.pop())
 }
 
-fn one(db: &Connection, condition: &str, values: impl Params) -> Fallible<Option<Entry>> {
-    let entry = |row: &Row<'_>| -> Fallible<Entry> {
-        Ok(Entry { at: time(row)?, what: serde_json::from_str(row.get_ref(1)?.as_str()?)? })
-    };
+pub(super) fn between(db: &Connection, goal: i64, numbers: Range<i64>) -> Fallible<Vec<Entry>> {
+    select(db, "goal = ? AND number >= ? AND number < ? ORDER BY number", [goal, numbers.start, numbers.end])
+}
+
+fn select(db: &Connection, condition: &str, values: impl Params) -> Fallible<Vec<Entry>> {
+    let entry = |row: &Row<'_>| rows::entry(row.get(0)?, row.get_ref(1)?.as_str()?);
     db.prepare_cached(&format!("SELECT at, what FROM history WHERE {condition}"))?
         .query_and_then(values, entry)?
-        .next()
-        .transpose()
+        .collect()
 }
 
 pub(super) fn lines(db: &Connection, goal: i64, numbers: Range<i64>) -> Fallible<Vec<LogLine>> {
-    let line = |row: &Row<'_>| -> Fallible<LogLine> {
-        let (ts, status) = (time(row)?, row.get(1)?);
-        Ok(match row.get_ref(3)?.as_str_or_null()?.map(serde_json::from_str).transpose()? {
-            Some(Happening::Imported { entry }) => LogLine {
-                ts,
-                status,
-                summary: entry["summary"].as_str().unwrap_or_default().into(),
-                verbatim: Some(entry),
-            },
-            _ => LogLine { ts, status, summary: row.get(2)?, verbatim: None },
-        })
-    };
+    let line = |row: &Row<'_>| rows::log_line(row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
     let mut select = db.prepare_cached(
-        "SELECT at, label, summary, iif(summary IS NULL, what, NULL) FROM history
+        "SELECT at, label, summary IS NULL, coalesce(summary, what) FROM history
          WHERE goal = ? AND number >= ? AND number < ? ORDER BY number",
     )?;
     select.query_and_then([goal, numbers.start, numbers.end], line)?.collect()
-}
-
-fn time(row: &Row<'_>) -> rusqlite::Result<Timestamp> {
-    Ok(Timestamp::from_timestamp_millis(row.get(0)?).unwrap_or_default())
 }

@@ -5,8 +5,9 @@ mod goals;
 mod history;
 
 use std::error::Error;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -16,14 +17,16 @@ use rusqlite_migration::{M, Migrations};
 
 use crate::error::At;
 use crate::files::open_private;
-use crate::{Claim, Extra, Home, LogLine, Node, Query, Shown, Store, StoreError, Stored};
+use crate::rows::{Fallible, signed};
+use crate::{Claim, Extra, Home, LogLine, Node, NodeStore, Query, Shown, Store, StoreError, Stored};
 
 /// One for each format version. A released one never changes.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../../migrations/1.sql"))];
+const MIGRATIONS: &[M<'static>] =
+    &[M::up(include_str!("../../migrations/1.sql")), M::up(include_str!("../../migrations/2.sql"))];
 
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
+const WATCH_EVERY: Duration = Duration::from_millis(20);
 
-/// A [`Store`] in `anet.db`. Calls take well under a millisecond, so they block rather than hop threads.
+/// A [`NodeStore`] in `anet.db`. Calls take well under a millisecond, so they block rather than hop threads.
 #[derive(Debug)]
 pub struct SqliteStore {
     connection: Mutex<Connection>,
@@ -69,6 +72,14 @@ impl SqliteStore {
         work(&mut connection).map_err(|error| database_error(&self.home, error))
     }
 
+    /// Differs after any write, by another connection or by this one.
+    fn writes(&self) -> Option<(i64, u64)> {
+        self.with(|db| {
+            Ok((db.pragma_query_value(None, "data_version", |row| row.get(0))?, db.total_changes()))
+        })
+        .ok()
+    }
+
     fn write<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T, StoreError> {
         self.with(|db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -104,7 +115,7 @@ impl Store for SqliteStore {
         entries: &[Entry],
     ) -> Result<Stored, StoreError> {
         self.write(|db| goals::insert(db, node, &goal, &extra, entries))?;
-        Ok(Stored { goal, node: node.clone(), revision: 1, archived: false, extra })
+        Ok(Stored { extra, ..Stored::new(node.clone(), goal) })
     }
 
     async fn load(&self, id: &str) -> Result<Stored, StoreError> {
@@ -115,6 +126,14 @@ impl Store for SqliteStore {
         self.write(|db| goals::save(db, goal, revision, entries)).map(|()| revision + 1)
     }
 
+    async fn nudge(&self, stored: &Stored) -> Result<(), StoreError> {
+        claim::nudge(&self.home, stored.goal.id())?;
+        self.nudge_node(&stored.node).await
+    }
+}
+
+#[async_trait]
+impl NodeStore for SqliteStore {
     async fn list(&self, query: &Query) -> Result<Vec<Stored>, StoreError> {
         let (condition, values) = goals::matching(query);
         self.with(|db| goals::select(db, &condition, params_from_iter(values)))
@@ -138,7 +157,8 @@ impl Store for SqliteStore {
     }
 
     async fn count_waking(&self, node: &Node) -> Result<usize, StoreError> {
-        let count = "SELECT count(*) FROM goals WHERE project = ? AND node = ? AND due_at IS NOT NULL AND NOT archived AND is_waking";
+        let count =
+            "SELECT count(*) FROM goals WHERE project = ? AND node = ? AND is_waking AND NOT archived";
         let values = (node.project.to_string_lossy(), &node.name);
         self.with(|db| Ok(db.prepare_cached(count)?.query_one(values, |row| row.get::<_, u32>(0))? as usize))
     }
@@ -156,7 +176,7 @@ impl Store for SqliteStore {
     async fn shown_at(&self, id: &str, revision: u64) -> Result<Shown, StoreError> {
         let select = "SELECT shown FROM versions WHERE goal = ? AND revision <= max(?, 1) ORDER BY revision DESC LIMIT 1";
         self.with(|db| {
-            let values = [goals::key_and_entries(db, id)?.0, revision.try_into().unwrap_or(i64::MAX)];
+            let values = [goals::key_and_entries(db, id)?.0, signed(revision)];
             Ok(serde_json::from_str(
                 &db.prepare_cached(select)?.query_one(values, |row| row.get::<_, String>(0))?,
             )?)
@@ -188,10 +208,17 @@ impl Store for SqliteStore {
     async fn log(&self, id: &str, tail: usize) -> Result<(u64, Vec<LogLine>), StoreError> {
         self.with(|db| {
             let (key, total) = goals::key_and_entries(db, id)?;
-            Ok((
-                total as u64,
-                history::lines(db, key, total.saturating_sub(tail.try_into().unwrap_or(total))..total)?,
-            ))
+            Ok((total as u64, history::lines(db, key, total.saturating_sub(signed(tail))..total)?))
+        })
+    }
+
+    async fn entries(&self, id: &str, numbers: Range<u64>) -> Result<Vec<Entry>, StoreError> {
+        self.with(|db| {
+            history::between(
+                db,
+                goals::key_and_entries(db, id)?.0,
+                signed(numbers.start)..signed(numbers.end),
+            )
         })
     }
 
@@ -207,7 +234,34 @@ impl Store for SqliteStore {
         Ok(claim::line_to_holder(&self.home, id)?.is_some())
     }
 
-    async fn nudge(&self, id: &str) -> Result<(), StoreError> {
-        claim::nudge(&self.home, id)
+    async fn claim_node(&self, node: &Node) -> Result<Box<dyn Claim>, StoreError> {
+        self.claim(&node.claim_key()).await
+    }
+
+    async fn is_running(&self, node: &Node) -> Result<bool, StoreError> {
+        self.is_held(&node.claim_key()).await
+    }
+
+    async fn nudge_node(&self, node: &Node) -> Result<(), StoreError> {
+        claim::nudge(&self.home, &node.claim_key())
+    }
+
+    fn watch(self: Arc<Self>) -> Box<dyn Claim> {
+        Box::new(Watch { seen: self.writes(), store: self })
+    }
+}
+
+/// SQLite tells of another process's write only when it is asked, which costs a few microseconds.
+struct Watch {
+    store: Arc<SqliteStore>,
+    seen: Option<(i64, u64)>,
+}
+
+#[async_trait]
+impl Claim for Watch {
+    async fn changed(&mut self) {
+        while std::mem::replace(&mut self.seen, self.store.writes()) == self.seen {
+            tokio::time::sleep(WATCH_EVERY).await;
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use goal_core::schedule::Schedule;
 use goal_core::{Command, Entry, Goal, Happening, Origin, Recurrence, Spec, Status, Usage};
-use goal_store::{Finished, Node, Query, Store, StoreError};
+use goal_store::{Finished, Node, NodeStore, Query, StoreError};
 
 use crate::{Scratch, at, goal};
 
@@ -12,7 +12,14 @@ macro_rules! on_every_store {
             #[tokio::test]
             async fn $case() {
                 let scratch = super::Scratch::new();
-                super::$case(&scratch.open(), &scratch.open()).await;
+                super::$case(&scratch.open(), &scratch.open()).await; } )*}
+        #[cfg(feature = "postgres")]
+        mod postgres {$(
+            #[tokio::test]
+            #[ignore = "needs a server, which `cargo xtask e2e` starts"]
+            async fn $case() {
+                let (scratch, url) = (super::Scratch::new(), crate::postgres::empty_database().await);
+                super::$case(&scratch.connect(&url).await, &scratch.connect(&url).await).await;
             }
         )*}
     };
@@ -25,6 +32,8 @@ on_every_store!(
     one_process_holds_a_goal,
     due_goals_come_in_order,
     a_run_of_skips_is_one_entry,
+    a_node_is_told_of_its_goals,
+    a_conversations_loop_counts_but_is_not_the_nodes_to_wake,
     each_revision_remembers_what_it_showed
 );
 
@@ -36,7 +45,7 @@ fn reply(turn: u32, reply: String) -> Entry {
     Entry { at: at(turn.into()), what: Happening::TurnFinished { turn, reply, usage: Usage::default() } }
 }
 
-async fn a_late_writer_is_fenced(one: &dyn Store, other: &dyn Store) {
+async fn a_late_writer_is_fenced(one: &dyn NodeStore, other: &dyn NodeStore) {
     let stored = one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     assert_eq!(other.load("g").await.unwrap(), stored);
     other.command("g", Origin::Owner, &[Command::Cancel], at(1)).await.unwrap();
@@ -47,7 +56,7 @@ async fn a_late_writer_is_fenced(one: &dyn Store, other: &dyn Store) {
     assert!(matches!(one.load("h").await, Err(StoreError::NoGoal(_))));
 }
 
-async fn history_is_kept_whole_and_in_order(one: &dyn Store, other: &dyn Store) {
+async fn history_is_kept_whole_and_in_order(one: &dyn NodeStore, other: &dyn NodeStore) {
     let mut stored = one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     let entries: Vec<_> =
         (1..=30).map(|turn| reply(turn, format!("{turn}\n'; --\0{}", "😀".repeat(900)))).collect();
@@ -61,7 +70,7 @@ async fn history_is_kept_whole_and_in_order(one: &dyn Store, other: &dyn Store) 
     assert_eq!(other.latest("g", "report").await.unwrap().as_ref(), entries.last());
 }
 
-async fn lists_are_filtered(store: &dyn Store, _: &dyn Store) {
+async fn lists_are_filtered(store: &dyn NodeStore, _: &dyn NodeStore) {
     for (id, project, name) in
         [("a1", "/p", "n"), ("a2", "/p", "n"), ("a3", "/p", "n"), ("b1", "/p", "m"), ("c%", "/q", "n")]
     {
@@ -81,7 +90,7 @@ async fn lists_are_filtered(store: &dyn Store, _: &dyn Store) {
     }
 }
 
-async fn one_process_holds_a_goal(one: &dyn Store, other: &dyn Store) {
+async fn one_process_holds_a_goal(one: &dyn NodeStore, other: &dyn NodeStore) {
     one.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     let mut claim = one.claim("g").await.unwrap();
     assert!(matches!(other.claim("g").await, Err(StoreError::Held(_))));
@@ -89,10 +98,11 @@ async fn one_process_holds_a_goal(one: &dyn Store, other: &dyn Store) {
     other.command("g", Origin::Owner, &[Command::Pause], at(1)).await.unwrap();
     tokio::time::timeout(std::time::Duration::from_secs(30), claim.changed()).await.unwrap();
     drop(claim);
+    one.close().await;
     assert!(!other.is_held("g").await.unwrap() && other.claim("g").await.is_ok());
 }
 
-async fn due_goals_come_in_order(store: &dyn Store, _: &dyn Store) {
+async fn due_goals_come_in_order(store: &dyn NodeStore, _: &dyn NodeStore) {
     let here = node("/p", "n");
     for (id, minutes) in [("late", 9), ("soon", 2), ("archived", 1), ("paused", 1)] {
         let pace = Recurrence::new(Schedule::Interval { interval_ms: minutes * 60_000 }).into();
@@ -116,7 +126,7 @@ async fn due_goals_come_in_order(store: &dyn Store, _: &dyn Store) {
     assert_eq!(store.count_waking(&here).await.unwrap(), 2);
 }
 
-async fn a_run_of_skips_is_one_entry(store: &dyn Store, _: &dyn Store) {
+async fn a_run_of_skips_is_one_entry(store: &dyn NodeStore, _: &dyn NodeStore) {
     let mut stored = store.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     let skip = Entry { at: at(0), what: Happening::Skipped { wakes: 1, reason: "no".into() } };
     for entry in [&skip, &skip, &skip, &reply(1, "ok".into()), &skip] {
@@ -130,7 +140,7 @@ async fn a_run_of_skips_is_one_entry(store: &dyn Store, _: &dyn Store) {
     );
 }
 
-async fn each_revision_remembers_what_it_showed(store: &dyn Store, _: &dyn Store) {
+async fn each_revision_remembers_what_it_showed(store: &dyn NodeStore, _: &dyn NodeStore) {
     store.insert(&node("/p", "n"), goal("g"), Default::default(), &[]).await.unwrap();
     for command in [Command::Pause, Command::Pause, Command::Cancel] {
         store.command("g", Origin::Owner, &[command], at(1)).await.unwrap();
@@ -138,4 +148,33 @@ async fn each_revision_remembers_what_it_showed(store: &dyn Store, _: &dyn Store
     for (revision, status) in [(0, "active"), (2, "paused"), (3, "paused"), (u64::MAX, "cancelled")] {
         assert_eq!(store.shown_at("g", revision).await.unwrap().status, status);
     }
+}
+
+async fn a_node_is_told_of_its_goals(one: &dyn NodeStore, other: &dyn NodeStore) {
+    let here = node("/p", "n");
+    other
+        .insert(&here, goal("g"), Default::default(), &[reply(1, "a\0b".into()), reply(2, "c".into())])
+        .await
+        .unwrap();
+    let mut claim = one.claim_node(&here).await.unwrap();
+    assert!(matches!(other.claim_node(&here).await, Err(StoreError::Held(_))));
+    assert!(other.is_running(&here).await.unwrap() && !other.is_running(&node("/p", "m")).await.unwrap());
+    // A store may also say so once at the start.
+    while tokio::time::timeout(std::time::Duration::from_millis(200), claim.changed()).await.is_ok() {}
+    other.command("g", Origin::Owner, &[Command::Pause], at(1)).await.unwrap();
+    tokio::time::timeout(std::time::Duration::from_secs(30), claim.changed()).await.unwrap();
+    assert_eq!(one.entries("g", 0..1).await.unwrap(), [reply(1, "a\0b".into())]);
+    assert_eq!(one.entries("g", 1..u64::MAX).await.unwrap().len(), 2);
+}
+
+async fn a_conversations_loop_counts_but_is_not_the_nodes_to_wake(store: &dyn NodeStore, _: &dyn NodeStore) {
+    let pace = Recurrence::new(Schedule::Interval { interval_ms: 60_000 }).into();
+    let (here, mut goal) = (node("/p", "n"), Goal::new("g", Spec { pace, ..Spec::new("x") }, at(0)).unwrap());
+    goal.set_keeper(goal_core::Keeper::Chat, Origin::Remote);
+    let stored = store.insert(&here, goal, Default::default(), &[]).await.unwrap();
+    assert_eq!(store.load("g").await.unwrap(), stored);
+    assert_eq!(
+        (store.count_waking(&here).await.unwrap(), store.soonest(&here, 5).await.unwrap()),
+        (1, Vec::new())
+    );
 }

@@ -3,6 +3,8 @@
 mod conformance;
 mod goals_file;
 mod places;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod settings;
 mod sqlite;
 

@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use goal_store::{Node, NodeState, Query, SqliteStore, Store, StoreError};
+use goal_store::{Node, NodeState, NodeStore, Query, SqliteStore, Store, StoreError};
 
 use crate::{Scratch, goal};
 

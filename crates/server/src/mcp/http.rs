@@ -3,29 +3,24 @@
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
+
 use hyper::{Request, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
+
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Value, json};
-use subtle::ConstantTimeEq;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
 use super::{MAX_REQUEST_BYTES, Toolbox};
 
-/// Further clients wait, so that they cannot use up the node's file descriptors.
-const MAX_CONNECTIONS: usize = 64;
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
@@ -44,19 +39,12 @@ pub async fn serve_http(
         .enforce_origin_validation();
     let service = StreamableHttpService::new(move || Ok(Handler(toolbox.clone())), Arc::default(), config);
     let endpoint = Arc::new(Endpoint { token, service });
-    // Dropping the set closes every connection.
-    let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            () = stop.cancelled() => return Ok(()),
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(endpoint.clone().converse(stream))),
-                // A client that gave up, or a lack of file descriptors: both pass.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            },
-        }
-    }
+    let answer = move |request| {
+        let endpoint = endpoint.clone();
+        async move { endpoint.answer(request).await }
+    };
+    crate::http::serve(listener, stop, answer).await;
+    Ok(())
 }
 
 struct Endpoint {
@@ -65,15 +53,6 @@ struct Endpoint {
 }
 
 impl Endpoint {
-    async fn converse(self: Arc<Self>, stream: TcpStream) {
-        let answer = service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
-        // With a timer, a connection that says nothing is closed. An error concerns only its client.
-        let _ = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .serve_connection(TokioIo::new(stream), answer)
-            .await;
-    }
-
     async fn answer(&self, mut request: Request<Incoming>) -> Response {
         if request.uri().path() != "/mcp" {
             return refusal(StatusCode::NOT_FOUND, json!({"error": "not found"}));
@@ -92,7 +71,7 @@ impl Endpoint {
     fn is_authorized(&self, request: &Request<Incoming>) -> bool {
         let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
         header.and_then(|header| header.split_once(' ')).is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("Bearer") && token.as_bytes().ct_eq(self.token.as_bytes()).into()
+            scheme.eq_ignore_ascii_case("Bearer") && crate::http::is_token(token, &self.token)
         })
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use self::http::serve_http;
 pub use self::stdio::serve_stdio;
 
-const MAX_REQUEST_BYTES: usize = 1024 * 1024;
+use crate::MAX_REQUEST_BYTES;
 
 /// One tool, as a model sees it.
 #[derive(Debug, Clone)]

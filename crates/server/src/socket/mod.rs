@@ -1,49 +1,25 @@
-//! The node's local socket: one JSON line in, one out, and a line end back to say that it arrived.
+//! The node's local socket, for messages, for terminals and pages that join its conversation, and for tools.
+
+mod client;
+mod session;
+mod wire;
 
 use std::io;
 use std::path::Path;
 
-use goal_core::{Origin, Timestamp};
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use goal_core::Origin;
+use goal_store::{Finished, Query, StoreError};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Inbox, Reply};
-
-/// The most bytes in a request.
-pub const MAX_REQUEST_BYTES: usize = 1024 * 1024;
-
-/// A message for a node.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    /// A name to report to. It gives no rights.
-    pub from: String,
-    /// The message.
-    pub text: String,
-    /// When the sender gives up. A node that was frozen does not act on it later.
-    pub expires_at: Option<Timestamp>,
-}
-
-/// Sends a message, and waits for the node's own reply.
-pub async fn send(socket: &Path, request: &Request) -> io::Result<Reply> {
-    let line = serde_json::to_string(request)? + "\n";
-    if line.len() > MAX_REQUEST_BYTES {
-        return Err(io::Error::new(
-            io::ErrorKind::InvalidInput,
-            "the message is larger than the limit of 1 MiB",
-        ));
-    }
-    let mut stream = BufReader::new(UnixStream::connect(socket).await?);
-    stream.write_all(line.as_bytes()).await?;
-    let mut answer = String::new();
-    if stream.read_line(&mut answer).await? == 0 {
-        return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the node stopped before it answered"));
-    }
-    // If this is lost, the reports come once more.
-    let _ = stream.write_all(b"\n").await;
-    Ok(serde_json::from_str(&answer)?)
-}
+pub use self::client::{Attachment, RelayedTools, send};
+use self::wire::{Call, Wire};
+pub use self::wire::{Input, Output, Request, Visitor};
+use crate::inbox::{Door, Message};
+use crate::mcp::Toolbox;
+use crate::reports::{self, Undelivered};
+use crate::{Inbox, LoopTools, Reply};
 
 /// Takes the place of a socket that a dead node left. Only the holder of the node's claim may call this.
 pub fn listen(socket: &Path) -> io::Result<UnixListener> {
@@ -52,51 +28,90 @@ pub fn listen(socket: &Path) -> io::Result<UnixListener> {
     UnixListener::bind(socket)
 }
 
-/// Answers messages until it is dropped.
-pub async fn serve(listener: UnixListener, inbox: Inbox) {
-    let mut senders = JoinSet::new();
+/// Answers calls until it is dropped. `deserted`, if given, is cancelled when the last visitor leaves.
+pub async fn serve(listener: UnixListener, inbox: Inbox, deserted: Option<CancellationToken>) {
+    let mut callers = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(senders.spawn(answer(stream, inbox.clone()))),
+                Ok((stream, _)) => drop(callers.spawn(answer(stream, inbox.clone(), deserted.clone()))),
                 // Out of descriptors, most likely.
                 Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
             },
-            Some(_) = senders.join_next() => {}
+            Some(_) = callers.join_next() => {}
         }
     }
 }
 
-async fn answer(mut stream: UnixStream, inbox: Inbox) -> io::Result<()> {
+async fn answer(stream: UnixStream, inbox: Inbox, deserted: Option<CancellationToken>) -> io::Result<()> {
     // The kernel says who is calling; nothing that the caller sends does.
     let caller =
         stream.peer_cred()?.pid().map(|pid| pid as u32).filter(|pid| goal_process::identity(*pid).is_some());
     let is_agent = caller.is_none_or(|pid| goal_sched::origin_of(&inbox.desk.home, pid) == Origin::Agent);
-    let (reader, mut writer) = stream.split();
-    let (mut reader, mut line) = (BufReader::new(reader.take(MAX_REQUEST_BYTES as u64 + 1)), String::new());
-    reader.read_line(&mut line).await?;
-    let request: Request = serde_json::from_str(&line)?;
+    let (admitted, mut wire) =
+        (caller.map_or(Ok(()), |pid| inbox.desk.admit_process(pid)), Wire::accept(stream));
+    match (wire.receive().await?, admitted) {
+        (Call::Message(request), Ok(())) => take_message(wire, &inbox, request, is_agent).await,
+        (Call::Message(_), Err(refusal)) => {
+            wire.send(&[Reply { ok: false, text: refusal.to_string(), reports: Vec::new() }]).await
+        }
+        (Call::Tool { name, arguments }, Ok(())) => {
+            wire.send(&[LoopTools { desk: inbox.desk }.call(&name, arguments).await]).await
+        }
+        (Call::Attach(visitor), Ok(())) if !is_agent => {
+            if !deserted.as_ref().is_some_and(CancellationToken::is_cancelled) {
+                let _gone = session::attend(&mut wire, &inbox, visitor).await;
+            }
+            match deserted.filter(|_| inbox.node.feed.audience().borrow().attached == 0) {
+                // The connection stays open, so that its end tells the visitor that the node has stopped.
+                Some(deserted) => {
+                    deserted.cancel();
+                    std::future::pending().await
+                }
+                None => Ok(()),
+            }
+        }
+        (Call::Tool { .. } | Call::Attach(_), _) => Ok(()),
+    }
+}
+
+async fn take_message(mut wire: Wire, inbox: &Inbox, request: Request, is_agent: bool) -> io::Result<()> {
     if request.expires_at.is_some_and(|expiry| expiry < inbox.desk.now()) {
         return Ok(());
     }
-
     let origin = if is_agent { Origin::Agent } else { Origin::Remote };
-    let receive = async {
-        match caller.map_or(Ok(()), |pid| inbox.desk.admit_process(pid)) {
-            Ok(()) => inbox.receive(origin, false, &request.from, &request.text).await,
-            Err(refusal) => Reply { ok: false, text: refusal.to_string(), reports: Vec::new() },
-        }
+    let message = Message {
+        text: request.text,
+        origin,
+        door: Door::Other,
+        sender: request.from,
+        settings: Default::default(),
+        task: None,
     };
     let mut reply = tokio::select! {
         biased;
-        reply = receive => reply,
+        reply = inbox.receive(&message) => reply,
         // The sender has gone, so a message that is still queued is dropped.
-        _ = reader.read_u8() => return Ok(()),
+        _ = wire.receive::<()>() => return Ok(()),
     };
-    let (reports, goals) =
-        if is_agent { Default::default() } else { inbox.reports(&request.from).await.unwrap_or_default() };
-    reply.reports = reports;
-    writer.write_all((serde_json::to_string(&reply)? + "\n").as_bytes()).await?;
-    reader.read_u8().await?;
-    inbox.acknowledge(&goals).await.map_err(io::Error::other)
+    let waiting =
+        if is_agent { Vec::new() } else { reports_for(inbox, &message.sender).await.unwrap_or_default() };
+    reply.reports = waiting.iter().flatten().map(|report| report.text.clone()).collect();
+    wire.send(&[reply]).await?;
+    wire.receive::<()>().await?;
+    for last in waiting.iter().filter_map(|reports| reports.last()) {
+        reports::acknowledge(&*inbox.desk.store, last).await.map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+/// Each goal's reports that wait for a sender on this machine.
+async fn reports_for(inbox: &Inbox, sender: &str) -> Result<Vec<Vec<Undelivered>>, StoreError> {
+    let (store, node, mut waiting) = (&*inbox.desk.store, &inbox.desk.node, Vec::new());
+    for stored in store.list(&Query { finished: Finished::Newest(50), ..Query::of(node) }).await? {
+        if reports::asker(&stored) == Some((sender, false)) {
+            waiting.push(reports::undelivered(store, &stored, &node.name).await?);
+        }
+    }
+    Ok(waiting)
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::mcp::Tool;
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(crate) fn tools() -> Vec<Tool> {
     let string = |description: &str| json!({ "type": "string", "description": description });
     let id = || ("goal_id", string("The loop's id, or any unique start of it"));
     let task =

@@ -1,12 +1,12 @@
 //! The six tools with which a node's agent manages its own loops, in Agent Network's shapes.
 
-mod catalog;
+pub(crate) mod catalog;
 
 use async_trait::async_trait;
 use goal_core::schedule::Schedule;
 use goal_core::{Command, Origin, Recurrence, Refusal, Status, time};
 use goal_sched::{Desk, Setup};
-use goal_store::{Finished, Query, StoreError, Stored, millisecond_time, read_schedule};
+use goal_store::{Finished, StoreError, Stored, millisecond_time, read_schedule};
 use serde_json::{Map, Value, json};
 
 use crate::mcp::{Tool, Toolbox};
@@ -77,15 +77,8 @@ fn next_wake(stored: &Stored) -> String {
 }
 
 impl LoopTools {
-    async fn loops(&self, query: Query) -> Result<Vec<Stored>, StoreError> {
-        let mut goals = self.desk.store.list(&query).await?;
-        goals.retain(|stored| stored.goal.spec().is_scheduled());
-        Ok(goals)
-    }
-
     async fn find(&self, arguments: &Value) -> Result<Stored, Problem> {
-        let id_prefix = required(arguments, "goal_id")?.to_owned();
-        match <[Stored; 1]>::try_from(self.loops(Query { id_prefix, ..Query::of(&self.desk.node) }).await?) {
+        match <[Stored; 1]>::try_from(self.desk.jobs(required(arguments, "goal_id")?, Finished::All).await?) {
             Ok([stored]) => Ok(stored),
             Err(none) if none.is_empty() => {
                 Err(problem("goal_not_found", "no loop has this id; list_my_loops shows them"))
@@ -119,8 +112,7 @@ impl LoopTools {
     }
 
     async fn list(&self) -> Result<Value, Problem> {
-        let goals =
-            self.loops(Query { finished: Finished::Newest(50), ..Query::of(&self.desk.node) }).await?;
+        let goals = self.desk.jobs("", Finished::Newest(50)).await?;
         let shown = "goal_id goal_id_short text status cadence next_wake_at last_wake_at last_report_at";
         Ok(
             json!({ "goals": Vec::from_iter(goals.iter().map(|stored| fields(stored, shown, None))), "total": goals.len() }),

@@ -5,7 +5,7 @@ use clap::Args;
 use goal_core::schedule::Schedule;
 use goal_core::time::parse_duration;
 use goal_core::{Recurrence, Spec};
-use goal_sched::{LocalOutfit, SetupError};
+use goal_sched::LocalOutfit;
 
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
@@ -95,11 +95,20 @@ pub async fn execute(machine: &Machine, args: AddArgs) -> Result<Exit, Error> {
     )?;
     let pace = args.wakes.apply(Recurrence { standing: true, ..Recurrence::new(schedule) });
     let spec = args.flags.apply(setup.scheduled(args.text.trim().into(), pace), &setup.settings)?;
-    machine.origin.may_create(&spec, &setup.template)?;
+    add_spec(machine, &desk, spec, args.json).await
+}
+
+pub async fn add_spec(
+    machine: &Machine,
+    desk: &goal_sched::Desk,
+    spec: Spec,
+    as_json: bool,
+) -> Result<Exit, Error> {
+    machine.origin.may_create(&spec, &desk.setup().await?.template)?;
     check(&spec).await?;
     let stored = desk.create(machine.origin, spec, Default::default()).await?;
-    sync(&desk).await.into_iter().for_each(ui::warn);
-    if args.json {
+    sync(desk).await.into_iter().for_each(ui::warn);
+    if as_json {
         ui::print_pretty_json(&stored.record(&[]));
         return Ok(Exit::Success);
     }
@@ -109,17 +118,9 @@ pub async fn execute(machine: &Machine, args: AddArgs) -> Result<Exit, Error> {
 /// Refuses what can never work. What is only missing for now, and may be there by the first wake, is
 /// a warning.
 pub async fn check(spec: &Spec) -> Result<(), Error> {
-    use goal_agent::OpenError::Unknown;
-    use goal_judge::{CommandError::Syntax, HttpSetupError::Url};
     match LocalOutfit::default().preflight(spec).await {
         Ok(()) => Ok(()),
-        Err(
-            never @ (SetupError::Unable { .. }
-            | SetupError::Pattern(_)
-            | SetupError::Agent(Unknown(_))
-            | SetupError::Judge(Url(_))
-            | SetupError::Command { cause: Syntax(_), .. }),
-        ) => Err(never.into()),
+        Err(never) if !never.may_pass() => Err(never.into()),
         Err(for_now) => {
             let error = Error::from(for_now);
             ui::warn(format!("{}; {}", error.cause, error.next_step));

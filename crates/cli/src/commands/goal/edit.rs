@@ -60,9 +60,12 @@ pub async fn execute(machine: &Machine, args: EditArgs) -> Result<Exit, Error> {
             let schedule = spelling
                 .map(|spelling| Schedule::parse(&spelling, settings.zone(), desk.now()))
                 .transpose()?;
-            let pace = args
-                .wakes
-                .apply(Recurrence { schedule: schedule.unwrap_or(pace.schedule.clone()), ..pace.clone() });
+            let self_paced = pace.self_paced && schedule.is_none();
+            let pace = args.wakes.apply(Recurrence {
+                schedule: schedule.unwrap_or(pace.schedule.clone()),
+                self_paced,
+                ..pace.clone()
+            });
             if pace.until.is_some() && spec.checks.judge.is_none() {
                 spec.checks.judge = default_judge(&settings, spec.agent.as_ref());
             }

@@ -3,11 +3,12 @@ use std::collections::hash_map::{Entry, HashMap};
 use clap::Args;
 use goal_core::Status;
 use goal_core::text::one_line;
+use goal_sched::describe;
 use goal_store::{Finished, Query, Stored};
 
 use crate::error::Error;
 use crate::machine::Machine;
-use crate::ui::{self, describe};
+use crate::ui;
 
 const RECENTLY_FINISHED: u32 = 50;
 
@@ -64,10 +65,10 @@ async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> R
     for stored @ Stored { goal, node, .. } in goals {
         let is_active = goal.status() == Status::Active && !stored.archived;
         let is_held = is_active
-            && match held.entry(super::holder(stored)) {
+            && match held.entry(stored.holder()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(unknown) => {
-                    let is_held = machine.store.is_held(unknown.key()).await?;
+                    let is_held = super::is_looked_after(machine, stored).await?;
                     *unknown.insert(is_held)
                 }
             };
@@ -85,7 +86,7 @@ async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> R
             status,
             goal.spec()
                 .recurrence()
-                .map_or("-".into(), |pace| pace.schedule.to_string().trim_start_matches("every ").into()),
+                .map_or("-".into(), |pace| pace.to_string().trim_start_matches("every ").into()),
             goal.next_wake_at().filter(|_| is_active).map_or("-".into(), describe::relative),
             goal.turns().to_string(),
             describe::relative(goal.updated_at()),

@@ -4,7 +4,7 @@ mod add;
 mod edit;
 mod import;
 mod list;
-mod receipt;
+
 mod show;
 mod wake_log;
 
@@ -12,7 +12,7 @@ use clap::{Args, Subcommand};
 use goal_core::{Command, Status};
 use goal_store::Stored;
 
-pub use self::add::check;
+pub use self::add::{add_spec, check};
 use crate::error::{Error, Exit};
 use crate::machine::{Machine, sync};
 use crate::ui;
@@ -53,24 +53,23 @@ impl Which {
     }
 }
 
-pub async fn execute(command: GoalCommand) -> Result<Exit, Error> {
-    let machine = Machine::open()?;
+pub async fn execute(machine: &Machine, command: GoalCommand) -> Result<Exit, Error> {
     let (which, command) = match command {
-        GoalCommand::Add(args) => return add::execute(&machine, *args).await,
-        GoalCommand::List(args) => return list::execute(&machine, args).await.map(|()| Exit::Success),
-        GoalCommand::Show(args) => return show::execute(&machine, args).await.map(|()| Exit::Success),
-        GoalCommand::WakeLog(args) => return wake_log::execute(&machine, args).await.map(|()| Exit::Success),
-        GoalCommand::Edit(args) => return edit::execute(&machine, *args).await,
-        GoalCommand::Import(args) => return import::execute(&machine, args).await,
+        GoalCommand::Add(args) => return add::execute(machine, *args).await,
+        GoalCommand::List(args) => return list::execute(machine, args).await.map(|()| Exit::Success),
+        GoalCommand::Show(args) => return show::execute(machine, args).await.map(|()| Exit::Success),
+        GoalCommand::WakeLog(args) => return wake_log::execute(machine, args).await.map(|()| Exit::Success),
+        GoalCommand::Edit(args) => return edit::execute(machine, *args).await,
+        GoalCommand::Import(args) => return import::execute(machine, args).await,
         GoalCommand::Pause(which) => (which, Command::Pause),
         GoalCommand::Resume(which) => (which, Command::Resume),
         GoalCommand::Cancel(which) => (which, Command::Cancel),
         GoalCommand::Wake(which) => (which, Command::Wake),
     };
-    let found = which.find(&machine).await?;
+    let found = which.find(machine).await?;
     // Cancelling twice is no error.
     let is_done = command == Command::Cancel && found.goal.status() == Status::Cancelled;
-    steer(&machine, &found, &Vec::from_iter((!is_done).then_some(command))).await
+    steer(machine, &found, &Vec::from_iter((!is_done).then_some(command))).await
 }
 
 async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Result<Exit, Error> {
@@ -83,19 +82,7 @@ async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Resul
 /// Says where a goal stands, and what it takes if nothing is running it.
 async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
     let (goal, is_active) = (&stored.goal, stored.goal.status() == Status::Active);
-    let next =
-        goal.next_wake_at().filter(|_| is_active).map(|next| match next <= goal_sched::system_time() {
-            true => "; its next wake is due now".to_owned(),
-            false => format!(
-                "; its next wake is at {} ({})",
-                ui::describe::local_time(next),
-                ui::describe::relative(next)
-            ),
-        });
-    ui::print(
-        ui::PLAIN,
-        format!("Goal {} is {}{}.", goal.short_id(), goal.status(), next.unwrap_or_default()),
-    );
+    ui::print(ui::PLAIN, goal_sched::describe::headline(goal));
     if matches!(goal.status(), Status::Paused(_))
         && goal.has_work()
         && machine.store.is_held(goal.id()).await?
@@ -105,7 +92,7 @@ async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
     if is_active && !is_looked_after(machine, stored).await? {
         ui::print(
             ui::DOUBTFUL,
-            match goal.spec().is_scheduled() {
+            match goal.keeper() != goal_core::Keeper::Run {
                 true => format!(
                     "Node `{0}` is not running, so nothing wakes it yet: anet node start {0}",
                     stored.node.name
@@ -118,18 +105,15 @@ async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
 }
 
 async fn is_looked_after(machine: &Machine, stored: &Stored) -> Result<bool, Error> {
-    Ok(machine.store.is_held(&holder(stored)).await?)
-}
-
-/// What a process claims in order to run this goal.
-fn holder(stored: &Stored) -> String {
-    if stored.goal.spec().is_scheduled() { stored.node.claim_key() } else { stored.goal.id().into() }
+    Ok(machine.desk(stored.node.clone()).looks_after(stored).await?)
 }
 
 fn state(stored: &Stored, is_looked_after: bool) -> String {
     if stored.archived {
         format!("archived ({})", stored.goal.status().name())
+    } else if stored.is_elsewhere {
+        format!("{}, elsewhere", goal_sched::describe::state(&stored.goal, is_looked_after))
     } else {
-        ui::describe::state(&stored.goal, is_looked_after)
+        goal_sched::describe::state(&stored.goal, is_looked_after)
     }
 }

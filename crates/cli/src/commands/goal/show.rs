@@ -1,10 +1,11 @@
 use clap::Args;
 use goal_core::{Happening, Status};
+use goal_sched::describe;
 
-use super::{Which, receipt, wake_log};
+use super::{Which, wake_log};
 use crate::error::Error;
 use crate::machine::Machine;
-use crate::ui::{self, describe};
+use crate::ui;
 
 /// Show a goal, its last ten entries and its latest reply
 #[derive(Debug, Args)]
@@ -23,7 +24,7 @@ pub async fn execute(machine: &Machine, args: ShowArgs) -> Result<(), Error> {
     let stored = args.which.find(machine).await?;
     let goal = &stored.goal;
     if args.markdown {
-        ui::print(ui::PLAIN, receipt::markdown(goal));
+        ui::print(ui::PLAIN, describe::receipt(goal));
         return Ok(());
     }
     let (_, log) = machine.store.log(goal.id(), 10).await?;

@@ -2,13 +2,14 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use goal_core::text::one_line;
+use goal_sched::describe;
 use goal_store::LogLine;
 use serde_json::json;
 
 use super::Which;
 use crate::error::Error;
 use crate::machine::Machine;
-use crate::ui::{self, describe};
+use crate::ui;
 
 /// Print a goal's whole history, oldest first
 #[derive(Debug, Args)]

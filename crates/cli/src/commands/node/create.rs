@@ -1,6 +1,7 @@
 use clap::Args;
 use goal_core::Spec;
 use goal_core::schedule::parse_zone;
+use goal_sched::describe;
 use goal_sched::{SetupError, default_judge, template};
 use goal_store::{Config, runtime_name};
 use serde_json::json;
@@ -10,7 +11,7 @@ use crate::commands::schedule::machine_zone;
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
 use crate::machine::{Machine, sync};
-use crate::ui::{self, describe};
+use crate::ui;
 
 /// Make a node: a named agent set-up with its own goals. The flags become its goals' defaults
 #[derive(Debug, Args)]
@@ -23,6 +24,12 @@ pub struct CreateArgs {
     /// A variable for its agent; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     env: Vec<(String, String)>,
+    /// Join this Agent Network hub
+    #[arg(long, value_name = "URL")]
+    hub: Option<String>,
+    /// The variable that holds the node's token for that hub [default: COMMHUB_TOKEN]
+    #[arg(long, value_name = "VAR", requires = "hub")]
+    token_env: Option<String>,
     /// Agent Network's flag for what is the default here.
     #[arg(long, hide = true)]
     no_yolo: bool,
@@ -35,22 +42,52 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     parts.map(|(name, value)| (name.trim().into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
+/// The hub, and the token that is in its variable now.
+fn hub_token(hub: &str, variable: Option<&str>) -> Result<(String, String), Error> {
+    goal_server::hub::check_url(hub)?;
+    let token =
+        std::env::var(variable.unwrap_or("COMMHUB_TOKEN")).ok().filter(|token| !token.trim().is_empty());
+    // The name is not repeated, in case it is the token itself.
+    let unset = || {
+        Error::usage(
+            "the variable for the hub's token is not set",
+            "export the node's token, and give that variable's name to --token-env",
+        )
+    };
+    Ok((hub.into(), token.ok_or_else(unset)?))
+}
+
 pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     machine.require_owner("make a node")?;
     let project = machine.project().await?;
     let (desk, name) = (machine.desk(project.node(&args.name)?), &args.name);
-    // A node that `anet run` made in passing has no settings to lose.
-    if Config::read_node(&desk.node.folder())?.is_some()
+    let team = match machine.store.teams() {
+        Some(teams) => teams.find(&desk.node).await?.map(|(team, _)| team),
+        None => None,
+    };
+    let (file, shared) = (
+        Config::read_node(&desk.node.folder())?,
+        team.as_ref().map(|team| team.settings.clone()).unwrap_or_default(),
+    );
+    // A node that `anet run` made in passing has no settings to lose, nor has a copy of the node that is joined.
+    if file.as_ref().is_some_and(|file| team.is_none() || file.without_secrets() != shared)
         || desk.state().await?.and_then(|state| state.trusted).is_some_and(|set| set != Config::default())
     {
-        let next_step = format!(
-            "edit its config.json and run `anet trust {name}`, or delete it with `anet node delete {name}`"
-        );
+        let next_step = match machine.store.teams().is_some() && desk.team().await?.is_none() {
+            true => format!("`anet node migrate {name}` moves it into the shared store"),
+            false => format!(
+                "edit its config.json and run `anet trust {name}`, or delete it with `anet node delete {name}`"
+            ),
+        };
         return Err(Error::new(Exit::Error, format!("node `{name}` exists already"), next_step));
     }
-    let zone = args.timezone.as_deref().map_or_else(|| Ok(machine_zone()), parse_zone)?;
+    let hub_token = args.hub.as_deref().map(|hub| hub_token(hub, args.token_env.as_deref())).transpose()?;
+    let settings = desk.with(&shared).setup().await?.settings;
+    let zone = args.timezone.as_deref().map_or_else(
+        || Ok(settings.flags.timezone.filter(|_| team.is_some()).unwrap_or_else(machine_zone)),
+        parse_zone,
+    )?;
 
-    let settings = desk.setup().await?.settings;
     let mut spec = Spec { objective: "(any)".into(), ..template(&settings, project.root(), None) };
     spec.checks.judge = default_judge(&settings, spec.agent.as_ref());
     let spec = args.flags.apply(spec, &settings)?;
@@ -66,12 +103,34 @@ pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     config.set("flags.timezone", Some(zone.name().into()));
     args.env.iter().for_each(|(name, value)| config.set(&format!("env.{name}"), Some(json!(value))));
     args.flags.write_to(&mut config);
-    desk.establish(config).await?;
+    config.set("hub", args.hub.clone().map(Into::into));
+    config.set("token_env", args.token_env.clone().map(Into::into));
+    let config = shared.under(&config);
+    match file.filter(|file| {
+        file.without_secrets() == config.without_secrets() && args.env.is_empty() && args.hub.is_none()
+    }) {
+        Some(_) => desk.trust(config.clone(), &[]).await?,
+        None => desk.establish(config.clone()).await?,
+    }
+    desk.update(|state| state.hub_token = hub_token).await?;
+    desk.join(&config).await?;
     sync(&desk).await.into_iter().for_each(ui::warn);
 
-    ui::print(ui::GOOD, format!("Node `{name}` is made."));
-    let mut rows =
-        vec![("Folder", desk.node.folder().display().to_string()), ("Time zone", zone.to_string())];
+    ui::print(
+        ui::GOOD,
+        match (machine.store.teams(), &team) {
+            (Some(teams), Some(_)) => {
+                format!("Node `{name}` is made, and joins the node of that name in {}.", teams.address())
+            }
+            (Some(teams), None) => format!("Node `{name}` is made, in {}.", teams.address()),
+            (None, _) => format!("Node `{name}` is made."),
+        },
+    );
+    let mut rows = vec![
+        ("Folder", desk.node.folder().display().to_string()),
+        ("Time zone", zone.to_string()),
+        ("Hub", args.hub.clone().unwrap_or_default()),
+    ];
     rows.extend(
         describe::setup(&spec).into_iter().filter(|(label, _)| matches!(*label, "Agent" | "May" | "Gates")),
     );

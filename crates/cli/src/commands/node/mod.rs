@@ -1,6 +1,7 @@
 //! `anet node`.
 
 mod create;
+mod migrate;
 mod send;
 mod service;
 mod start;
@@ -12,7 +13,7 @@ use goal_sched::Desk;
 use serde_json::json;
 
 pub use self::create::CreateArgs;
-pub use self::start::StartArgs;
+pub use self::start::{StartArgs, launch, prepare};
 use crate::error::{Error, Exit};
 use crate::machine::Machine;
 use crate::ui;
@@ -45,6 +46,8 @@ pub enum NodeCommand {
         #[arg(long, alias = "yes")]
         force: bool,
     },
+    /// Move a stopped node's goals and history into the PostgreSQL database that ANET_STORE_URL names
+    Migrate(Named),
     Service(service::ServiceArgs),
     Loop(send::LoopArgs),
     Send(send::SendArgs),
@@ -56,24 +59,24 @@ pub struct Named {
     pub name: String,
 }
 
-pub async fn execute(command: NodeCommand) -> Result<Exit, Error> {
-    let machine = Machine::open()?;
+pub async fn execute(machine: &Machine, command: NodeCommand) -> Result<Exit, Error> {
     match command {
-        NodeCommand::Create(args) => create::execute(&machine, *args).await?,
-        NodeCommand::Start(args) => start::execute(&machine, args).await?,
-        NodeCommand::Stop(Named { name }) => stop(&machine, &machine.node(&name).await?).await?,
+        NodeCommand::Create(args) => create::execute(machine, *args).await?,
+        NodeCommand::Start(args) => start::execute(machine, args).await?,
+        NodeCommand::Stop(Named { name }) => stop(machine, &machine.node(&name).await?).await?,
         NodeCommand::Restart(node) => {
             // A node that could not start again is better left running.
             let desk = machine.node(&node.name).await?;
-            start::prepare(&machine, &desk).await?;
-            stop(&machine, &desk).await?;
-            start::in_background(&desk).await?;
+            start::prepare(machine, &desk).await?;
+            stop(machine, &desk).await?;
+            start::in_background(&desk, false).await?;
         }
-        NodeCommand::List { json } => list(&machine, json).await?,
-        NodeCommand::Delete { node, force } => delete(&machine, &node.name, force).await?,
-        NodeCommand::Service(args) => service::execute(&machine, args).await?,
-        NodeCommand::Loop(args) => send::start_loop(&machine, args).await?,
-        NodeCommand::Send(args) => send::message(&machine, args).await?,
+        NodeCommand::List { json } => list(machine, json).await?,
+        NodeCommand::Delete { node, force } => delete(machine, &node.name, force).await?,
+        NodeCommand::Migrate(Named { name }) => migrate::execute(machine, &name).await?,
+        NodeCommand::Service(args) => service::execute(machine, args).await?,
+        NodeCommand::Loop(args) => send::start_loop(machine, args).await?,
+        NodeCommand::Send(args) => send::message(machine, args).await?,
     }
     Ok(Exit::Success)
 }
@@ -104,10 +107,16 @@ async fn stop(machine: &Machine, desk: &Desk) -> Result<(), Error> {
 async fn list(machine: &Machine, as_json: bool) -> Result<(), Error> {
     let (mut objects, mut rows) = (Vec::new(), Vec::new());
     for desk in machine.desks().await? {
+        // It has been warned of.
+        if matches!(desk.state().await, Err(goal_store::StoreError::Shared { .. })) {
+            continue;
+        }
         let (setup, is_running, goals) =
             (desk.setup().await?, desk.is_running().await?, desk.store.count_waking(&desk.node).await?);
         let status = if is_running {
             "running"
+        } else if desk.runs_anywhere().await? {
+            "running elsewhere"
         } else if setup.is_trusted {
             "stopped"
         } else {

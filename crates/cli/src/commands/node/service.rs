@@ -76,5 +76,8 @@ pub async fn execute(machine: &Machine, args: ServiceArgs) -> Result<(), Error> 
     };
     ui::print(ui::PLAIN, unit);
     ui::complain(ui::STRONG, "hint:", &how);
+    if machine.store.teams().is_some() {
+        ui::warn("the unit leaves ANET_STORE_URL out, since it may hold a password; add it, in a file that only you can read".into());
+    }
     Ok(())
 }

@@ -8,9 +8,11 @@ use clap::Args;
 use goal_agent::ToolServer;
 use goal_core::Spec;
 use goal_core::text::{count, one_line};
-use goal_sched::{Desk, Level, LocalOutfit, NodeHost, Outfit, Setup, SetupError, environment};
+use goal_sched::{Desk, Level, LocalOutfit, NodeHandle, NodeHost, Outfit, Setup, SetupError, environment};
+use goal_server::hub::{self, Hub};
 use goal_server::{Inbox, socket};
 use goal_store::StoreError;
+use tokio_util::sync::CancellationToken;
 
 use super::Named;
 use crate::commands::{goal, mcp, trust};
@@ -19,7 +21,8 @@ use crate::machine::{Machine, usable_setup};
 use crate::signals::Signals;
 use crate::{detach, ui};
 
-const MOST_QUEUED_MESSAGES: usize = 100;
+/// How long a node that was started for a chat waits for that chat.
+const FIRST_VISITOR_WITHIN: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Run a node until it is stopped
 #[derive(Debug, Args)]
@@ -35,6 +38,9 @@ pub struct StartArgs {
     /// Write only to the log; --detach passes this.
     #[arg(long, hide = true)]
     in_background: bool,
+    /// Stop when the last chat or dashboard has left.
+    #[arg(long, hide = true)]
+    while_attached: bool,
 }
 
 /// Everything that can keep a node from starting.
@@ -58,11 +64,17 @@ pub async fn prepare(machine: &Machine, desk: &Desk) -> Result<Setup, Error> {
     Ok(setup)
 }
 
-pub async fn in_background(desk: &Desk) -> Result<(), Error> {
-    let (name, socket) = (&desk.node.name, desk.home.socket(&desk.node)?);
+/// Starts a node in the background, and returns once it answers.
+pub async fn launch(desk: &Desk, while_attached: bool) -> Result<(), Error> {
+    let (socket, mut arguments) = (desk.home.socket(&desk.node)?, vec!["node", "start", "--in-background"]);
+    arguments.extend(while_attached.then_some("--while-attached").into_iter().chain(["--", &desk.node.name]));
     let answers = async || Ok(tokio::net::UnixStream::connect(&socket).await.is_ok());
-    detach::start(desk, &["node", "start", "--in-background", "--", name], &todays_log(desk), answers)
-        .await?;
+    detach::start(desk, &arguments, &todays_log(desk), answers).await
+}
+
+pub async fn in_background(desk: &Desk, while_attached: bool) -> Result<(), Error> {
+    let name = &desk.node.name;
+    launch(desk, while_attached).await?;
     ui::print(ui::PLAIN, format!("Node `{name}` is running. Follow it with `anet logs {name} --follow`."));
     Ok(())
 }
@@ -75,7 +87,7 @@ pub async fn execute(machine: &Machine, args: StartArgs) -> Result<(), Error> {
     let desk = machine.node(&args.node.name).await?;
     let (name, setup) = (desk.node.name.clone(), prepare(machine, &desk).await?);
     let signals = Signals::listen()?;
-    let mut claim = desk.store.claim(&desk.node.claim_key()).await.map_err(|error| match error {
+    let mut claim = desk.store.claim_node(&desk.node).await.map_err(|error| match error {
         StoreError::Held(_) => Error::new(
             Exit::Error,
             format!("node `{name}` is running already"),
@@ -94,41 +106,64 @@ pub async fn execute(machine: &Machine, args: StartArgs) -> Result<(), Error> {
     let mut warnings = Vec::from_iter(desk.switch_runtime().await?.map(|copy| {
         format!("its goals were made on another runtime, so they are archived; to bring them back: anet goal import {name} {}", copy.display())
     }));
-    warnings.extend(
-        setup.settings.hub.as_ref().map(|_| "this anet has no hub link, so the node runs by itself".into()),
-    );
+    let has_hub = Hub::is_set_for(&setup);
+    warnings
+        .extend(Hub::of_node(&setup).err().filter(|_| has_hub && args.detach).map(|error| error.to_string()));
     if let Err(error) = goal::check(&Spec { objective: "(any)".into(), ..setup.template }).await {
         warnings.push(format!("{}; {}", error.cause, error.next_step));
     }
     if args.detach {
         warnings.into_iter().for_each(ui::warn);
         drop(claim);
-        return in_background(&desk).await;
+        return in_background(&desk, args.while_attached).await;
     }
 
     let (tools, variables) = mcp::serve_http(&desk, 0, signals.first.clone()).await?;
     let program = std::env::current_exe()?;
     let root = machine.checkout(&desk.node.project).unwrap_or(&desk.node.project).into();
     let host = Arc::new(Host { desk: desk.clone(), program, root, variables, echoes: !args.in_background });
-    let (path, (letters, inbox)) =
-        (desk.home.socket(&desk.node)?, tokio::sync::mpsc::channel(MOST_QUEUED_MESSAGES));
+    let (path, (handle, mailbox)) = (desk.home.socket(&desk.node)?, NodeHandle::new());
+    let inbox = Inbox { desk: desk.clone(), node: handle.clone() };
     desk.node.write_file(".pid", &pid.to_string())?;
-    let messages = socket::serve(socket::listen(&path)?, Inbox { desk: desk.clone(), letters });
+    let messages = socket::serve(
+        socket::listen(&path)?,
+        inbox.clone(),
+        args.while_attached.then(|| signals.first.clone()),
+    );
     let goals = count(desk.store.count_waking(&desk.node).await? as u64, "active goal");
     host.log(Level::Info, &format!("started as process {pid}, with {goals}"));
     warnings.iter().for_each(|warning| host.log(Level::Warning, warning));
 
     let tools = tokio::spawn(tools);
-    tokio::select! {
-        () = goal_sched::serve(desk.clone(), host.clone(), claim.as_mut(), inbox, signals.first.clone()) => {}
-        () = messages => {}
-        () = signals.second.cancelled() => {}
+    let unlink = CancellationToken::new();
+    let link = has_hub.then(|| tokio::spawn(hub::serve(inbox, host.clone(), unlink.clone())));
+    let unvisited = async {
+        let mut audience = handle.feed.audience();
+        if args.while_attached
+            && tokio::time::timeout(FIRST_VISITOR_WITHIN, audience.changed()).await.is_err()
+        {
+            signals.first.cancel();
+        }
+        std::future::pending().await
+    };
+    // It outlives the claim, so that a visitor who waits for the node to stop finds it stopped.
+    let mut messages = std::pin::pin!(messages);
+    let served = tokio::select! {
+        served = goal_sched::serve(desk.clone(), host.clone(), claim.as_mut(), mailbox, signals.first.clone()) => served,
+        () = &mut messages => Ok(()),
+        () = signals.second.cancelled() => Ok(()),
+        never = unvisited => never,
+    };
+    unlink.cancel();
+    if let Some(link) = link {
+        signals.second.run_until_cancelled(link).await;
     }
     tools.abort();
     host.log(Level::Info, "stopped");
     // Neither file is believed, so one that stays does no harm.
     let _ = (std::fs::remove_file(path), std::fs::remove_file(desk.node.folder().join(".pid")));
-    Ok(())
+    drop(claim);
+    Ok(served?)
 }
 
 struct Host {
@@ -150,15 +185,23 @@ impl NodeHost for Host {
             .keep_nothing()
             .map_err(|cause| SetupError::Folder { folder: outfit.keep.clone(), cause })?;
         outfit.environment.extend(self.variables.clone());
+        let place = match desk.store.teams() {
+            Some(_) => ("--relay", desk.home.socket(node)?),
+            None => ("--project", node.project.clone()),
+        };
         outfit.tools = Some(ToolServer {
             name: "loops".into(),
             program: self.program.clone(),
-            arguments: ["mcp", "--project", &node.project.to_string_lossy(), "--", &node.name]
+            arguments: ["mcp", place.0, &place.1.to_string_lossy(), "--", &node.name]
                 .map(str::to_owned)
                 .into(),
             environment: vec![("ANET_HOME".into(), desk.home.path().to_string_lossy().into())],
         });
         Ok(Arc::new(outfit))
+    }
+
+    fn checkout(&self) -> &std::path::Path {
+        &self.root
     }
 
     /// Agent Network's format.

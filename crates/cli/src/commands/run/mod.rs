@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::Args;
 use goal_core::Status;
+use goal_core::chat::{GoalOrder, LoopOrder};
 use goal_judge::LocalChecks;
 
 use goal_sched::{Desk, LocalOutfit, Outfit, Runner, system_time};
@@ -23,7 +24,7 @@ use crate::ui::progress::Progress;
 /// `goals.json` is behind the store by less than a second.
 const PUBLISH_EVERY: Duration = Duration::from_millis(500);
 
-const EXIT_CODES: &str = "\
+pub const EXIT_CODES: &str = "\
 Exit codes: 0 met; 1 error; 2 bad usage; 3 a limit was reached; 4 blocked; 5 agent, judge or login failure; \
 6 paused or cancelled from elsewhere; 130 interrupted.";
 
@@ -44,36 +45,61 @@ pub struct RunArgs {
     /// Have the judge's model write a contract, and show it before turn 1
     #[arg(long)]
     draft: bool,
-    /// Work in a new git worktree, on a branch of its own
-    #[arg(long)]
-    worktree: bool,
-    /// Leave the run going in the background; `anet logs` shows it
-    #[arg(long)]
-    detach: bool,
     /// Go on with a goal that --detach has just set up.
     #[arg(long, hide = true, requires = "resume")]
     in_background: bool,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+/// What `anet -p` takes too.
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Work in a new git worktree, on a branch of its own
+    #[arg(long)]
+    pub worktree: bool,
+    /// Leave the run going in the background; `anet logs` shows it
+    #[arg(long)]
+    pub detach: bool,
     /// The node that the goal belongs to [default: default]
     #[arg(long, value_name = "NAME")]
-    node: Option<String>,
+    pub node: Option<String>,
     /// Print one JSON object a line
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    flags: GoalFlags,
+    pub flags: GoalFlags,
 }
 
-pub async fn execute(args: RunArgs) -> Result<Exit, Error> {
-    // Before signals are caught, so that Ctrl-C ends a wait for standard input.
-    let objective = args.resume.is_none().then(|| prepare::objective(&args)).transpose()?;
+/// What a new run is for.
+pub enum Order {
+    Goal(GoalOrder),
+    Loop(LoopOrder),
+}
+
+pub async fn execute(machine: &Machine, args: RunArgs) -> Result<Exit, Error> {
+    if args.resume.is_none() {
+        // Before signals are caught, so that Ctrl-C ends a wait for standard input.
+        let order = GoalOrder { objective: prepare::objective(&args)?, max_turns: None, draft: args.draft };
+        return start(machine, &args.options, Order::Goal(order)).await;
+    }
     let signals = Signals::listen()?;
-    let machine = Machine::open()?;
-    let prepared = match objective {
-        Some(objective) => prepare::create(&machine, &args, objective).await?,
-        None => prepare::resume(&machine, &args).await?,
-    };
+    follow(machine, &args.options, prepare::resume(machine, &args).await?, signals).await
+}
+
+pub async fn start(machine: &Machine, options: &Options, order: Order) -> Result<Exit, Error> {
+    let signals = Signals::listen()?;
+    follow(machine, options, prepare::create(machine, options, order).await?, signals).await
+}
+
+async fn follow(
+    machine: &Machine,
+    args: &Options,
+    prepared: Prepared,
+    signals: Signals,
+) -> Result<Exit, Error> {
     if args.detach {
-        return detach(&machine, prepared, args.json).await;
+        return detach(machine, prepared, args.json).await;
     }
     let Prepared { desk, setup, stored, mut claim, root, folder_lock: _lock } = prepared;
     let (id, spec) = (stored.goal.id(), stored.goal.spec());

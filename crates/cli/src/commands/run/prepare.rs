@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use goal_core::{Command, Goal, MAX_OBJECTIVE_BYTES, Pace, Spec, SpecError, text};
+use goal_core::{Command, Goal, Keeper, MAX_OBJECTIVE_BYTES, Origin, Spec, SpecError, text};
 use goal_judge::Git;
 use goal_process::Supervisor;
 use goal_sched::{Desk, LocalOutfit, Setup, environment, system_time};
 use goal_store::{Claim, Finished, FolderLock, Project, Query, StoreError, Stored, read_text};
 
-use super::RunArgs;
+use super::{Options, Order, RunArgs};
 use crate::error::{Error, Exit};
 use crate::machine::{DEFAULT_NODE, Machine, sync, usable_setup};
 use crate::ui;
@@ -23,7 +23,8 @@ pub struct Prepared {
     pub claim: Box<dyn Claim>,
     /// The checkout that the goal works in.
     pub root: PathBuf,
-    pub folder_lock: FolderLock,
+    /// A loop shares its folder, as any scheduled goal does.
+    pub folder_lock: Option<FolderLock>,
 }
 
 pub fn objective(args: &RunArgs) -> Result<String, Error> {
@@ -56,18 +57,21 @@ async fn preflight(spec: &Spec) -> Result<(), Error> {
     Ok(LocalOutfit::default().preflight(spec).await?)
 }
 
-fn lock(machine: &Machine, folder: &Path) -> Result<(PathBuf, FolderLock), Error> {
-    let root = machine.checkout(folder).unwrap_or(folder);
-    Ok((root.into(), machine.home.lock_folder(root)?))
+fn lock(machine: &Machine, spec: &Spec) -> Result<(PathBuf, Option<FolderLock>), Error> {
+    let root = machine.checkout(&spec.folder).unwrap_or(&spec.folder);
+    Ok((root.into(), (!spec.is_scheduled()).then(|| machine.home.lock_folder(root)).transpose()?))
 }
 
-pub async fn create(machine: &Machine, args: &RunArgs, objective: String) -> Result<Prepared, Error> {
+pub async fn create(machine: &Machine, args: &Options, order: Order) -> Result<Prepared, Error> {
     machine.require_owner("start a continuous goal")?;
     let project = machine.project().await?;
     let desk = machine.desk(project.node(args.node.as_deref().unwrap_or(DEFAULT_NODE))?);
     let setup = usable_setup(&desk).await?;
-    let spec = Spec { folder: machine.folder.clone(), draft: args.draft, ..setup.continuous(objective) };
-    let mut spec = args.flags.apply(spec, &setup.settings)?;
+    let here = |spec| args.flags.apply(Spec { folder: machine.folder.clone(), ..spec }, &setup.settings);
+    let mut spec = match order {
+        Order::Goal(order) => order.clone().spec(here(order.spec(setup.continuous(String::new())))?),
+        Order::Loop(order) => here(setup.repeating(&order))?,
+    };
     preflight(&spec).await?;
     environment(&setup)?;
     desk.node.create_folder().and_then(|folder| check_writable(&folder))?;
@@ -78,12 +82,13 @@ pub async fn create(machine: &Machine, args: &RunArgs, objective: String) -> Res
         spec.folder = add_worktree(machine, &project, &spec, &id[..8]).await?;
     }
     check_writable(&spec.folder)?;
-    let (root, folder_lock) = lock(machine, &spec.folder)?;
+    let (root, folder_lock) = lock(machine, &spec)?;
     let claim = machine.store.claim(&id).await?;
-    let stored = machine
-        .store
-        .insert(&desk.node, Goal::new(id, spec, system_time())?, Default::default(), &[])
-        .await?;
+    let mut goal = Goal::new(id, spec, system_time())?;
+    if goal.spec().is_scheduled() {
+        goal.set_keeper(Keeper::Run, Origin::Owner);
+    }
+    let stored = desk.admit(machine.origin, goal, Default::default(), None).await?;
     Ok(Prepared { desk, setup, stored, claim, root, folder_lock })
 }
 
@@ -124,27 +129,34 @@ async fn add_worktree(
 
 pub async fn resume(machine: &Machine, args: &RunArgs) -> Result<Prepared, Error> {
     let found = match args.resume.as_ref().and_then(Option::as_deref) {
-        Some(prefix) => machine.find(args.node.as_deref(), prefix).await?,
+        Some(prefix) => machine.find(args.options.node.as_deref(), prefix).await?,
         None => newest_unfinished(machine, args).await?,
     };
     let (id, origin) = (found.goal.id(), machine.origin);
-    if found.goal.spec().is_scheduled() {
+    if found.goal.keeper() != Keeper::Run {
         let next_step = format!(
             "its node runs it: `anet goal resume {}`, then `anet node start {}`",
             found.goal.short_id(),
             found.node.name
         );
-        return Err(Error::usage("that is a scheduled goal", next_step));
+        return Err(Error::usage(
+            if found.goal.keeper() == Keeper::Chat {
+                "that goal is a chat's"
+            } else {
+                "that is a scheduled goal"
+            },
+            next_step,
+        ));
     }
     // Tried on a copy first, so that a refusal comes before any other complaint.
     found.goal.clone().command(origin, Command::Resume, system_time())?;
     let claim = machine.store.claim(id).await?;
     let desk = machine.desk(found.node.clone());
     let setup = usable_setup(&desk).await?;
-    let spec = args.flags.apply(found.goal.spec().clone(), &setup.settings)?;
+    let spec = args.options.flags.apply(found.goal.spec().clone(), &setup.settings)?;
     preflight(&spec).await?;
     environment(&setup)?;
-    let (root, folder_lock) = lock(machine, &spec.folder).map_err(|error| Error {
+    let (root, folder_lock) = lock(machine, &spec).map_err(|error| Error {
         next_step: "wait for that goal, or pause it with `anet goal pause`".into(),
         ..error
     })?;
@@ -157,9 +169,10 @@ pub async fn resume(machine: &Machine, args: &RunArgs) -> Result<Prepared, Error
 
 async fn newest_unfinished(machine: &Machine, args: &RunArgs) -> Result<Stored, Error> {
     let project = Some(machine.project().await?.root().into());
-    let query = Query { project, node: args.node.clone(), finished: Finished::Newest(0), ..Query::default() };
+    let query =
+        Query { project, node: args.options.node.clone(), finished: Finished::Newest(0), ..Query::default() };
     let mut runs = machine.store.list(&query).await?;
-    runs.retain(|stored| stored.goal.spec().pace == Pace::Continuous);
+    runs.retain(|stored| stored.goal.keeper() == Keeper::Run && !stored.is_elsewhere);
     if let Some(index) = runs.iter().rposition(|stored| stored.goal.spec().folder == machine.folder) {
         return Ok(runs.swap_remove(index));
     }

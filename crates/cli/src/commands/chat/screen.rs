@@ -1,0 +1,74 @@
+//! Showing the conversation, above the prompt if there is one.
+
+use std::io::stdin;
+
+use anstream::{AutoStream, ColorChoice};
+use goal_sched::{ChatState, Item, ItemKind};
+use rustix::termios::{OptionalActions, Termios, tcsetattr};
+use rustyline::ExternalPrinter;
+
+use crate::ui;
+
+const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
+
+#[derive(Default)]
+pub struct Screen {
+    pub printer: Option<Box<dyn ExternalPrinter>>,
+    /// The editor's thread cannot be stopped, so it cannot put the terminal back either.
+    pub modes: Option<Termios>,
+    /// The last question that was shown.
+    pub asked: Option<u64>,
+}
+
+impl Screen {
+    /// Shows lines that [`ui::line`] has made.
+    pub fn show(&mut self, lines: String) {
+        let has_colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
+        let shown =
+            || if has_colour { lines.clone() } else { anstream::adapter::strip_str(&lines).to_string() };
+        if !lines.is_empty() && self.printer.as_mut().is_none_or(|printer| printer.print(shown()).is_err()) {
+            ui::write_out(&lines);
+        }
+    }
+
+    pub fn ask(&mut self, state: &ChatState) {
+        let number = state.question.as_ref().map(|(number, _)| *number);
+        if std::mem::replace(&mut self.asked, number) != number {
+            self.show(question(state));
+        }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        if let Some(modes) = &self.modes {
+            let _ = tcsetattr(stdin(), OptionalActions::Now, modes);
+            ui::write_out(END_BRACKETED_PASTE);
+        }
+    }
+}
+
+fn question(state: &ChatState) -> String {
+    let lines = |(_, request): &(u64, String)| {
+        ui::line(ui::DOUBTFUL, request) + &ui::line(ui::STRONG, ui::PERMISSION_QUESTION)
+    };
+    state.question.as_ref().map(lines).unwrap_or_default()
+}
+
+pub fn item(item: &Item) -> String {
+    match &item.kind {
+        ItemKind::Person(sender) => {
+            ui::line(ui::STRONG, &ui::with_margin(&format!("{sender}> "), &item.text))
+        }
+        ItemKind::Agent => ui::line(ui::PLAIN, &ui::with_margin(ui::AGENT_MARGIN, &item.text)),
+        ItemKind::Aside => ui::line(ui::FAINT, &ui::with_margin(ui::AGENT_MARGIN, &item.text)),
+        ItemKind::Tool => ui::line(ui::FAINT, &ui::with_margin("  → ", &item.text)),
+        ItemKind::Card(_) => ui::line(ui::PLAIN, &item.text),
+        ItemKind::Note(tone) => {
+            let (first, rest) =
+                item.text.split_once('\n').map_or((&*item.text, None), |(first, rest)| (first, Some(rest)));
+            ui::line(ui::style(*tone), first)
+                + &rest.map(|rest| ui::line(ui::PLAIN, rest)).unwrap_or_default()
+        }
+    }
+}

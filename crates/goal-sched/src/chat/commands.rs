@@ -1,0 +1,94 @@
+//! Carrying out a chat's slash commands.
+
+use goal_core::chat::{Line, Steer, Subject, help};
+use goal_core::{Command, Goal, Keeper, Origin, Refusal, Spec, Status};
+
+use super::{Chat, ItemKind, Letter};
+use crate::describe::{self, Tone};
+use crate::{LocalOutfit, Setup};
+
+pub(super) type Outcome = Result<String, Box<dyn std::error::Error + Send + Sync>>;
+
+impl Chat {
+    /// Tells the conversation what came of a line, unless it failed, and returns that.
+    pub(super) async fn obey(&mut self, line: Line, letter: &Letter, setup: &Setup) -> Outcome {
+        let origin = letter.origin;
+        let words = match line {
+            Line::SetGoal(order) => {
+                let template = setup.continuous(String::new());
+                let spec = order.spec(template.clone());
+                return self.replace(origin, spec.clone(), &Spec { draft: spec.draft, ..template }).await;
+            }
+            Line::SetLoop(order) => {
+                let (spec, mut template) = (setup.repeating(&order), setup.repeating(&order));
+                template.limits.turns = Some(setup.settings.loops.max_ticks());
+                return self.replace(origin, spec, &template).await;
+            }
+            Line::Message | Line::Help => help(),
+            Line::Show(subject) => match self.current(subject) {
+                Some(goal) => describe::status(goal),
+                None => describe::none_yet(subject),
+            },
+            Line::Steer(subject, steer) => self.steer(origin, subject, steer).await?,
+            Line::AddJob(schedule, task) => self.stage.desk.add_job(origin, setup, schedule, task).await?,
+            Line::ListJobs => self.stage.desk.list_jobs().await?,
+            Line::SteerJob(prefix, command) => self.stage.desk.steer_job(origin, &prefix, command).await?,
+        };
+        self.stage.node.feed.note(Tone::Plain, &words);
+        Ok(words)
+    }
+
+    pub(super) fn current(&self, subject: Subject) -> Option<&Goal> {
+        self.goals.iter().rfind(|goal| Subject::of(goal) == subject)
+    }
+
+    async fn replace(&mut self, origin: Origin, spec: Spec, template: &Spec) -> Outcome {
+        let desk = self.stage.desk.clone();
+        origin.may_create(&spec, template)?;
+        let mut goal =
+            Goal::new(uuid::Uuid::new_v4().to_string(), spec, desk.now()).map_err(Refusal::from)?;
+        goal.set_keeper(Keeper::Chat, origin);
+        LocalOutfit::default().preflight(goal.spec()).await?;
+        let (subject, id) = (Subject::of(&goal), goal.id().to_owned());
+        if subject == Subject::Goal {
+            self.take_folder()?;
+        }
+        let old = self.current(subject).filter(|old| !old.status().is_terminal()).cloned();
+        // Noted first, since a goal that no conversation knows of would never run.
+        desk.update(|state| state.chat_goals.push(id.clone())).await?;
+        self.ids.push(id.clone());
+        let goal = desk.admit(origin, goal, Default::default(), old.as_ref()).await?.goal;
+        self.overhearing = (self.turn.is_some() && subject == Subject::Goal).then(|| id.clone());
+        self.told.retain(|known, _| old.as_ref().is_none_or(|old| old.id() != known));
+        let words = describe::opening(&goal, old.as_ref());
+        self.stage.node.feed.post(ItemKind::Card(id), &words);
+        Ok(words)
+    }
+
+    async fn steer(&mut self, origin: Origin, subject: Subject, steer: Steer) -> Outcome {
+        let goal = self.current(subject).ok_or_else(|| describe::none_yet(subject))?.clone();
+        let command = steer.clone().command(&goal)?;
+        // Tried on a copy, so that nothing is looked at for a sender who may not ask.
+        goal.clone().command(origin, command.clone(), self.stage.desk.now())?;
+        match (&steer, &command) {
+            (Steer::AddGate(gate), _) => {
+                LocalOutfit::default().check_command(goal.spec(), "the gate", gate).await?
+            }
+            (_, Command::Wait(goal_core::Wait::Command(command))) => {
+                LocalOutfit::default().check_command(goal.spec(), "the command", command).await?
+            }
+            (_, Command::Wake) if goal.waiting().is_none() => return Ok("The goal is not waiting.".into()),
+            (_, Command::Resume) if subject == Subject::Goal => self.take_folder()?,
+            _ => {}
+        }
+        let is_edit = matches!(command, Command::Edit(_));
+        let goal = self.stage.desk.command(origin, goal.id(), &[command], None).await?.goal;
+        self.told.insert(goal.id().into(), goal.status());
+        let finishes = goal.status() != Status::Active && goal.phase() == goal_core::Phase::Turn;
+        Ok(match (is_edit, finishes) {
+            (true, _) => describe::criteria(goal.spec()),
+            (_, true) => format!("{} The running turn finishes first.", describe::headline(&goal)),
+            _ => describe::headline(&goal),
+        })
+    }
+}

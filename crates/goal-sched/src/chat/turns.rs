@@ -1,0 +1,143 @@
+//! One go in a conversation: a message's turn, or a goal's steps up to its next turn.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use goal_core::chat::Line;
+use goal_core::permission::ToolUse;
+use goal_core::{Entry, Event, Failure, Goal, Happening, Spec};
+use goal_store::{Native, Stored};
+use tokio_util::sync::CancellationToken;
+
+use super::seat::{Relay, Seat, Seated};
+use super::{ItemKind, Queued};
+use crate::describe::{self, Tone};
+use crate::node::{Scribe, or_unfit};
+use crate::{Activity, Answer, Desk, NodeHandle, NodeHost, Runner, SetupError, Watcher};
+
+/// What each go needs of its conversation.
+#[derive(Clone)]
+pub(super) struct Stage {
+    pub(super) desk: Desk,
+    pub(super) host: Arc<dyn NodeHost>,
+    pub(super) node: NodeHandle,
+    pub(super) seat: Arc<Seat>,
+}
+
+impl Stage {
+    fn runner(&self, seated: Seated) -> (Runner, Arc<Narrator>) {
+        let scribe = Scribe { host: self.host.clone(), node: self.node.clone() };
+        let narrator = Arc::new(Narrator { scribe, seated: seated.clone(), reply: Mutex::default() });
+        let (store, clock) = (self.desk.store.clone(), self.desk.clock.clone());
+        (Runner { store, outfit: Arc::new(seated), watcher: narrator.clone(), clock }, narrator)
+    }
+
+    async fn seated(&self, setup: &crate::Setup, is_persons: bool) -> Seated {
+        let agents = or_unfit(self.seat.outfit(&*self.host, &self.desk.node.claim_key(), setup).await);
+        Seated { seat: self.seat.clone(), agents, goals: None, is_persons, overhears: false, relay: None }
+    }
+
+    /// A turn that belongs to no goal.
+    pub(super) async fn answer(
+        self,
+        message: Queued,
+        stop: CancellationToken,
+    ) -> Result<Option<Queued>, SetupError> {
+        let Queued { letter, reply, .. } = message;
+        let setup = self.desk.with(&letter.settings).setup().await?;
+        let (runner, _) = self.runner(self.seated(&setup, true).await);
+        let spec = Spec { objective: letter.text.clone(), ..setup.template };
+        let (answer, _) = runner.converse(spec, letter.text, stop).await;
+        if let Err(failure) = &answer {
+            self.node.feed.note(Tone::Bad, &failure.message);
+        }
+        // The sender may have given up.
+        let _ = reply.send(answer);
+        Ok(None)
+    }
+
+    /// Runs a goal until it needs the floor again. A message that got no turn is handed back.
+    pub(super) async fn advance(
+        self,
+        goal: Goal,
+        first: Event,
+        message: Option<Queued>,
+        stop: CancellationToken,
+    ) -> Result<Option<Queued>, SetupError> {
+        let (desk, id) = (&self.desk, goal.id());
+        let (setup, mut claim) = (desk.setup().await?, desk.store.claim(id).await?);
+        let prompt = goal.spec().objective.clone();
+        let line = Line::parse(
+            &prompt,
+            setup.settings.goals.native == Native::Agent,
+            setup.settings.zone(),
+            desk.now(),
+        );
+        let author = goal.author().filter(|_| goal.spec().is_scheduled() && line != Ok(Line::Message));
+        let (runner, narrator) = self.runner(Seated {
+            goals: Some(or_unfit(self.host.outfit(id, &setup).await)),
+            overhears: matches!(first, Event::Overheard(_)),
+            relay: author.map(|author| Relay { node: self.node.clone(), prompt, author }),
+            ..self.seated(&setup, message.is_some()).await
+        });
+        let after = runner.go_on(first, id, claim.as_mut(), &stop).await?.goal;
+        desk.wake_ended(&goal, &after, id).await?;
+        let reply = narrator.reply.lock().unwrap_or_else(PoisonError::into_inner).take();
+        Ok(match (message, reply) {
+            (Some(message), Some(reply)) => {
+                let _ = message.reply.send(reply);
+                None
+            }
+            (message, _) => message,
+        })
+    }
+}
+
+/// Tells the conversation, and the node's log, what happens.
+struct Narrator {
+    scribe: Scribe,
+    seated: Seated,
+    /// `None` until a turn begins.
+    reply: Mutex<Option<Result<String, Failure>>>,
+}
+
+#[async_trait]
+impl Watcher for Narrator {
+    fn stepped(&self, stored: &Stored, entries: &[Entry]) {
+        self.scribe.stepped(stored, entries);
+        for Entry { what, .. } in entries {
+            let reply = match what {
+                Happening::TurnStarted { .. } => Some(Err(Failure::other("the turn timed out"))),
+                Happening::TurnFinished { reply, .. } => Some(Ok(reply.clone())),
+                Happening::TurnFailed { failure, .. } => Some(Err(failure.clone())),
+                _ => None,
+            };
+            if reply.is_some() {
+                *self.reply.lock().unwrap_or_else(PoisonError::into_inner) = reply;
+            }
+            if !(self.seated.is_persons && matches!(what, Happening::TurnStarted { .. })) {
+                describe::entry(&stored.goal, what)
+                    .iter()
+                    .for_each(|(tone, line)| self.scribe.node.feed.note(*tone, line));
+            }
+        }
+    }
+
+    fn activity(&self, activity: Activity<'_>) {
+        self.scribe.activity(activity);
+        let feed = &self.scribe.node.feed;
+        match activity {
+            Activity::Text(text) => feed.post(ItemKind::Agent, text),
+            Activity::Notice(text) => feed.post(ItemKind::Aside, text),
+            Activity::Tool(tool) => feed.post(ItemKind::Tool, &tool.to_string()),
+        };
+    }
+
+    async fn ask(&self, tool: &ToolUse) -> Answer {
+        let answer = self.scribe.node.feed.ask(describe::request(tool)).await;
+        if answer == Answer::Always && self.seated.goals.is_none() {
+            self.seated.seat.memory().allowed.extend(tool.rules());
+        }
+        answer
+    }
+}

@@ -1,0 +1,96 @@
+//! A node that several machines share.
+
+use std::time::Duration;
+
+use goal_core::{Goal, Guards};
+use goal_judge::LocalChecks;
+use goal_store::{Config, NodeStore, Query, StoreError, Team};
+
+use super::{Desk, Locked};
+
+impl Desk {
+    /// The team that the node has joined, if it has.
+    pub async fn team(&self) -> Result<Option<Team>, StoreError> {
+        let Some(teams) = self.store.teams() else { return Ok(None) };
+        Ok(teams.find(&self.node).await?.and_then(|(team, is_member)| is_member.then_some(team)))
+    }
+
+    /// What agents have done lately, on any of its machines.
+    pub(crate) async fn guards(&self) -> Result<Guards, StoreError> {
+        Ok(match self.team().await? {
+            Some(team) => team.guards,
+            None => self.state().await?.unwrap_or_default().guards,
+        })
+    }
+
+    /// Joins the team of the node's name, or founds it with these settings, if the store has teams.
+    pub async fn join(&self, settings: &Config) -> Result<Option<Team>, StoreError> {
+        let Some(teams) = self.store.teams() else { return Ok(None) };
+        let mut locked = self.lock().await?;
+        let team = teams.join(&self.node, settings, locked.state.salt).await?;
+        (locked.state.salt, locked.state.shared_at) = (team.salt, Some(teams.address().into()));
+        locked.save().await.map(|()| Some(team))
+    }
+
+    /// Copies the node's goals from another store, history included, and archives them there. Returns how
+    /// many were new. If it is cut short, it can be run again.
+    pub async fn take_goals_from(&self, old: &dyn NodeStore) -> Result<usize, StoreError> {
+        let (_locked, mut moved) = (self.lock().await?, 0);
+        for stored in old.list(&Query { archived: true, ..Query::of(&self.node) }).await? {
+            let id = stored.goal.id();
+            let _no_run = old.claim(id).await?;
+            match self.store.load(id).await {
+                Err(StoreError::NoGoal(_)) => {
+                    let entries = old.entries(id, 0..u64::MAX).await?;
+                    // Archived ones come as finished or paused ones do, and are put away at once.
+                    self.store
+                        .insert(&self.node, stored.goal.clone(), stored.extra.clone(), &entries)
+                        .await?;
+                    if stored.archived {
+                        self.store.annotate(id, &stored.extra, true).await?;
+                    }
+                    moved += 1;
+                }
+                known => drop(known?),
+            }
+            old.annotate(id, &stored.extra, true).await?;
+        }
+        self.store.nudge_node(&self.node).await.map(|()| moved)
+    }
+
+    /// Counts a wake toward the agents' daily share, and drops what a finished goal kept in `folder`.
+    pub(crate) async fn wake_ended(
+        &self,
+        before: &Goal,
+        after: &Goal,
+        folder: &str,
+    ) -> Result<(), StoreError> {
+        if before.is_agents() && after.turns() > before.turns() {
+            let mut locked = self.lock().await?;
+            locked.lock_team().await?;
+            locked.state.guards.count_agent_wake(self.now());
+            locked.save().await?;
+        }
+        if after.status().is_terminal() {
+            LocalChecks::discard(&self.home.goal_folder(folder)?);
+        }
+        Ok(())
+    }
+}
+
+impl Locked<'_> {
+    /// Keeps the node's other machines out too, and takes their guards.
+    pub(super) async fn lock_team(&mut self) -> Result<(), StoreError> {
+        let needs_lock = self.state.shared_at.is_some() && self.team_lock.is_none();
+        let Some(teams) = self.desk.store.teams().filter(|_| needs_lock) else { return Ok(()) };
+        while self.team_lock.is_none() {
+            match teams.lock(&self.desk.node).await {
+                Err(StoreError::Held(_)) => tokio::time::sleep(Duration::from_millis(10)).await,
+                lock => self.team_lock = Some(lock?),
+            }
+        }
+        self.state.guards = self.desk.guards().await?;
+        self.saved.iter_mut().for_each(|saved| saved.guards = self.state.guards.clone());
+        Ok(())
+    }
+}

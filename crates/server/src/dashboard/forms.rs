@@ -1,0 +1,131 @@
+//! Making and editing a goal from a form.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::Form;
+use axum::extract::{Query, State};
+use axum::response::Redirect;
+use goal_core::schedule::Schedule;
+use goal_core::{Command, Origin, Recurrence, Spec};
+use goal_sched::{Desk, LocalOutfit, Setup};
+use serde::Deserialize;
+
+use super::pages::{Which, goal_path};
+use super::{Problem, Site};
+
+/// A goal's fields, as a person reads and types them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    node: Option<String>,
+    pub(super) text: String,
+    pub(super) schedule: String,
+    pub(super) gates: String,
+    pub(super) turns: String,
+    pub(super) cost: String,
+}
+
+impl Fields {
+    pub(super) fn of(spec: &Spec) -> Fields {
+        Fields {
+            node: None,
+            text: spec.objective.clone(),
+            schedule: spec.recurrence().map(ToString::to_string).unwrap_or_default(),
+            gates: spec.checks.gates.join("\n"),
+            turns: spec.limits.turns.map(|turns| turns.to_string()).unwrap_or_default(),
+            cost: spec.limits.cost_usd.map(|cost| cost.to_string()).unwrap_or_default(),
+        }
+    }
+
+    /// Changes what differs from how the spec is shown. A field that is left empty changes nothing if `is_new`.
+    fn apply(&self, mut spec: Spec, is_new: bool) -> Result<Spec, Problem> {
+        let shown = Fields::of(&spec);
+        let changed = |typed: &str, shown: &str| {
+            let typed = typed.replace("\r\n", "\n").trim().to_owned();
+            (typed != shown.trim() && !(is_new && typed.is_empty())).then_some(typed)
+        };
+        spec.objective = changed(&self.text, &shown.text).unwrap_or(spec.objective);
+        if let Some(gates) = changed(&self.gates, &shown.gates) {
+            spec.checks.gates =
+                gates.lines().map(str::trim).filter(|gate| !gate.is_empty()).map(Into::into).collect();
+        }
+        if let Some(turns) = changed(&self.turns, &shown.turns) {
+            spec.limits.turns = number(&turns, "the turn limit")?;
+        }
+        if let Some(cost) = changed(&self.cost, &shown.cost) {
+            spec.limits.cost_usd = number(cost.trim_start_matches('$'), "the cost limit")?;
+        }
+        if spec.limits.turns.is_none() && !spec.is_scheduled() {
+            return Err(Problem::bad("A goal that works without a break needs a turn limit."));
+        }
+        spec.validate()?;
+        Ok(spec)
+    }
+
+    fn schedule(&self, desk: &Desk, setup: &Setup) -> Result<Schedule, Problem> {
+        Ok(Schedule::parse(&self.schedule, setup.settings.zone(), desk.now())?)
+    }
+}
+
+fn number<T: FromStr>(text: &str, what: &str) -> Result<Option<T>, Problem> {
+    let number = (!text.is_empty()).then(|| text.parse()).transpose();
+    number.map_err(|_| Problem::bad(format!("Give {what} as a number, such as 20, or leave it empty.")))
+}
+
+pub(super) async fn create(
+    State(site): State<Arc<Site>>,
+    Form(fields): Form<Fields>,
+) -> Result<Redirect, Problem> {
+    let desk = site.node(fields.node.as_deref()).await?;
+    desk.sync().await?;
+    let mut setup = desk.setup().await?;
+    setup.problem.take().map_or(Ok(()), Err)?;
+    let spec = match fields.schedule.trim() {
+        "" => setup.continuous(String::new()),
+        _ => setup.scheduled(
+            String::new(),
+            Recurrence { standing: true, ..Recurrence::new(fields.schedule(&desk, &setup)?) },
+        ),
+    };
+    let spec = fields.apply(spec, true)?;
+    LocalOutfit::default().preflight(&spec).await?;
+    if !spec.is_scheduled() {
+        drop(desk.home.lock_folder(&spec.folder)?);
+    }
+    let goal = desk.create(Origin::Owner, spec, Default::default()).await?.goal;
+    if !goal.spec().is_scheduled()
+        && let Err(Problem(status, why)) = site.anet(&desk, &["run", "--detach", "--resume", goal.id()]).await
+    {
+        desk.command(Origin::Owner, goal.id(), &[Command::Pause], None).await?;
+        return Err(Problem(
+            status,
+            format!("Goal {} is kept, paused, but could not start: {why}", goal.short_id()),
+        ));
+    }
+    // The store has the goal, and the next command tells of a folder that cannot be written.
+    let _ = desk.sync().await;
+    Ok(Redirect::to(&site.url(&goal_path(goal.id()))))
+}
+
+pub(super) async fn edit(
+    State(site): State<Arc<Site>>,
+    Query(which): Query<Which>,
+    Form(fields): Form<Fields>,
+) -> Result<Redirect, Problem> {
+    let stored = site.desk.store.load(&which.id).await?;
+    let (desk, old) = (site.desk(&stored.node), stored.goal.spec());
+    let mut spec = fields.apply(old.clone(), false)?;
+    if old.is_scheduled() && fields.schedule.trim() != Fields::of(old).schedule {
+        spec = spec.with_schedule(fields.schedule(&desk, &desk.setup().await?)?);
+    }
+    if (&spec.checks, &spec.limits) != (&old.checks, &old.limits) {
+        LocalOutfit::default()
+            .preflight(&spec)
+            .await
+            .or_else(|error| if error.may_pass() { Ok(()) } else { Err(error) })?;
+    }
+    desk.command(Origin::Owner, &which.id, &[Command::Edit(Box::new(spec))], None).await?;
+    let _ = desk.sync().await;
+    Ok(Redirect::to(&site.url(&goal_path(&which.id))))
+}

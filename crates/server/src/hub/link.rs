@@ -1,0 +1,319 @@
+//! A running node's link: its status, its inbox, its replies and its reports.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use goal_core::{Origin, Route};
+use goal_sched::{Level, NodeHost, Setup};
+use goal_store::{Finished, Query};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::ledger::{Ledger, Progress};
+use super::row::Row;
+use super::{Hub, HubError};
+use crate::inbox::{Door, Message};
+use crate::reports::{self, shortened};
+use crate::{Inbox, Reply};
+
+const HEARTBEAT: Duration = Duration::from_secs(180);
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const FAREWELL_WITHIN: Duration = Duration::from_secs(3);
+const INBOX_PAGE: usize = 100;
+
+type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+struct Link {
+    inbox: Inbox,
+    host: Arc<dyn NodeHost>,
+    ledger: Ledger,
+    busy: watch::Receiver<usize>,
+    answers: JoinSet<(String, Reply)>,
+    /// The rows that are being answered, and whether each takes a turn.
+    in_hand: BTreeMap<String, bool>,
+    /// Each goal's revision when it last had nothing to report.
+    reported: BTreeMap<String, u64>,
+    session: Option<Session>,
+    /// The last thing that went wrong, which is logged once.
+    trouble: Option<String>,
+    pause: Duration,
+}
+
+#[derive(Clone)]
+struct Session {
+    hub: Hub,
+    alias: String,
+    /// What every status report says of the node.
+    identity: Value,
+}
+
+/// Keeps a node linked to its hub, through any outage, until `stop`. Cancel that once the node has stopped.
+pub async fn serve(
+    inbox: Inbox,
+    host: Arc<dyn NodeHost>,
+    stop: CancellationToken,
+) -> Result<(), goal_store::StoreError> {
+    let mut link = Link {
+        ledger: Ledger::load(&inbox.desk).await?,
+        busy: inbox.node.pulse(),
+        inbox,
+        host,
+        answers: JoinSet::new(),
+        in_hand: BTreeMap::new(),
+        reported: BTreeMap::new(),
+        session: None,
+        trouble: None,
+        pause: FIRST_PAUSE,
+    };
+    stop.run_until_cancelled(link.keep_up()).await;
+    // The hub takes a silent node for offline after five minutes, and hands its tasks over again.
+    let _ = tokio::time::timeout(FAREWELL_WITHIN, link.take_leave()).await;
+    Ok(())
+}
+
+fn session(hub: Hub, setup: &Setup, node: &goal_store::Node) -> Session {
+    let set = |key: &str| setup.config.get(key).and_then(Value::as_str);
+    let alias = super::alias(setup, node);
+    let id = set("node_id")
+        .map_or_else(|| format!("n_{:08x}", goal_core::text::digest(&node.name) as u32), Into::into);
+    let identity = json!({
+        "resume_id": format!("sdk-{id}"),
+        "node_id": id,
+        "node_name": alias,
+        "agent": format!("agent-node:{}", goal_store::agent_name(&setup.runtime())),
+        "model": setup.settings.model,
+        "hostname": rustix::system::uname().nodename().to_string_lossy(),
+        "project_dir": node.project.to_string_lossy(),
+        "network_id": hub.network,
+    });
+    Session { hub, alias: alias.into(), identity }
+}
+
+impl Session {
+    async fn report(&mut self, status: &str) -> Result<(), HubError> {
+        let mut arguments = self.identity.clone();
+        (arguments["alias"], arguments["status"]) = (self.alias.as_str().into(), status.into());
+        let answer = self.hub.call("report_status", arguments).await?.body;
+        self.alias = answer["alias"].as_str().unwrap_or(&self.alias).into();
+        Ok(())
+    }
+
+    async fn reply(&self, to: &str, task: Option<&str>, ok: bool, text: &str) -> Result<(), HubError> {
+        let status = if ok { "replied" } else { "failed" };
+        let arguments = json!({ "alias": to, "text": text, "in_reply_to": task, "status": status, "from_session": self.alias });
+        self.hub.call("send_reply", arguments).await.map(drop)
+    }
+}
+
+impl Link {
+    async fn keep_up(&mut self) {
+        loop {
+            let Err(trouble) = self.follow().await.map_err(|error| error.to_string());
+            if self.trouble.replace(trouble.clone()).as_ref() != Some(&trouble) {
+                self.host
+                    .log(Level::Warning, &format!("{trouble}; wakes go on, and the link is tried again"));
+            }
+            let until = Instant::now() + self.pause.mul_f64(0.75 + fastrand::f64() / 2.0);
+            self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+            while let Ok(Some(answer)) = tokio::time::timeout_at(until, self.answers.join_next()).await {
+                // It is kept in memory too, and the next change stores it.
+                let _ = self.keep(answer).await;
+            }
+            sleep_until(until).await;
+        }
+    }
+
+    /// One connection. The settings are read afresh, since a token may have been replaced.
+    async fn follow(&mut self) -> Fallible<std::convert::Infallible> {
+        let setup = self.inbox.desk.setup().await?;
+        let mut session = session(Hub::of_node(&setup)?, &setup, &self.inbox.desk.node);
+        let mut status = self.status();
+        session.report(status).await?;
+        let is_first = self.session.replace(session.clone()).is_none();
+        self.drain(&session, true).await?;
+        self.send_reports(&session, Finished::All).await?;
+        let mut events = session.hub.events(&session.alias).await?;
+        if self.trouble.take().is_some() || is_first {
+            self.host.log(
+                Level::Info,
+                &format!("linked to the hub at {} as {}", session.hub.origin(), session.alias),
+            );
+        }
+        let mut beat = Box::pin(sleep(HEARTBEAT));
+        loop {
+            let has_mail = tokio::select! {
+                event = events.next() => {
+                    let event = event.ok_or(HubError::Unreachable("its event stream ended".into()))??;
+                    matches!(event["type"].as_str(), Some("connected" | "new_task" | "new_message" | "broadcast"))
+                }
+                Some(answer) = self.answers.join_next() => self.keep(answer).await.map(|()| true)?,
+                Ok(()) = self.busy.changed() => false,
+                () = &mut beat => true,
+            };
+            if std::mem::replace(&mut status, self.status()) != status || beat.is_elapsed() {
+                session.report(status).await?;
+                beat.as_mut().reset(Instant::now() + HEARTBEAT);
+            }
+            if has_mail {
+                self.drain(&session, true).await?;
+            }
+            self.send_reports(&session, Finished::Newest(50)).await?;
+            self.pause = FIRST_PAUSE;
+        }
+    }
+
+    fn status(&mut self) -> &'static str {
+        if *self.busy.borrow_and_update() > 0 { "working" } else { "idle" }
+    }
+
+    async fn keep(&mut self, answer: Result<(String, Reply), tokio::task::JoinError>) -> Fallible {
+        let (row, Reply { ok, text, .. }) = answer?;
+        self.in_hand.remove(&row);
+        Ok(self.ledger.set(&row, Progress::Answered { ok, text: shortened(&text) }).await?)
+    }
+
+    /// A row stays in the hub's inbox until it has been answered, so a crash loses none.
+    async fn drain(&mut self, session: &Session, takes_new: bool) -> Fallible {
+        loop {
+            let answer =
+                session.hub.call("get_inbox", json!({ "alias": session.alias, "limit": INBOX_PAGE })).await?;
+            let rows = answer.body["messages"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|row| Row::read(row, &session.alias));
+            let (rows, now, mut has_acked) =
+                (Vec::from_iter(rows), answer.at.unwrap_or(self.inbox.desk.now()), false);
+            for row in rows.iter().filter(|row| !self.in_hand.contains_key(&row.id)).collect::<Vec<_>>() {
+                let refusal = |why| Some((false, format!("[{}] {why}", session.alias)));
+                let reply = match self.ledger.get(&row.id) {
+                    _ if !row.is_task => None,
+                    _ if self.in_hand.contains_key(&row.id) => continue,
+                    Some(Progress::Sent) => None,
+                    Some(Progress::Answered { ok, text }) => Some((ok, text)),
+                    Some(Progress::Begun) => refusal(
+                        "the node stopped while it was at work on this; send it again if it is still wanted",
+                    ),
+                    None if row.expires_at.is_some_and(|expiry| expiry < now) => {
+                        refusal("this came after its sender had given up, so nothing was done")
+                    }
+                    None => {
+                        if takes_new {
+                            self.begin(session, row).await?;
+                        }
+                        continue;
+                    }
+                };
+                if let Some((ok, text)) = reply {
+                    self.reply(session, row, ok, &text).await?;
+                }
+                match session
+                    .hub
+                    .call("ack_inbox", json!({ "alias": session.alias, "message_id": row.id }))
+                    .await
+                {
+                    Err(HubError::Refused(..)) => {}
+                    acked => has_acked = acked.map(|_| true)?,
+                }
+            }
+            if rows.len() < INBOX_PAGE || !has_acked {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn begin(&mut self, session: &Session, row: &Row) -> Fallible {
+        let message = Message {
+            text: row.text.clone(),
+            origin: Origin::Remote,
+            door: if row.is_from_dashboard { Door::Dashboard } else { Door::Other },
+            sender: row.sender.clone(),
+            settings: Default::default(),
+            task: Some((row.task_id.clone(), session.alias.clone())),
+        };
+        // Messages wait at the hub, one behind another. Commands are answered while a turn runs.
+        let is_talk = message.route().0 == Route::Conversation;
+        let takes_turn = is_talk && !(row.is_from_dashboard && row.text.trim_start().starts_with('/'));
+        if takes_turn && self.in_hand.values().any(|takes_turn| *takes_turn) {
+            return Ok(());
+        }
+        if is_talk {
+            self.ledger.set(&row.id, Progress::Begun).await?;
+        }
+        let (inbox, id) = (self.inbox.clone(), row.id.clone());
+        self.in_hand.insert(id.clone(), takes_turn);
+        self.answers.spawn(async move { (id, inbox.receive(&message).await) });
+        Ok(())
+    }
+
+    async fn reply(&mut self, session: &Session, row: &Row, ok: bool, text: &str) -> Fallible {
+        let sent = match session.reply(&row.sender, Some(&row.task_id), ok, text).await {
+            // A broadcast has no task, and one may expire during a long turn. The sender still gets the reply.
+            Err(HubError::Refused(code, status))
+                if code == "reply_task_not_found" || status.as_deref() == Some("expired") =>
+            {
+                session.reply(&row.sender, None, ok, text).await
+            }
+            sent => sent,
+        };
+        match sent {
+            Err(HubError::Refused(code, _)) => {
+                self.host.log(Level::Warning, &format!("the hub did not take a reply: {code}"))
+            }
+            sent => sent?,
+        }
+        Ok(self.ledger.set(&row.id, Progress::Sent).await?)
+    }
+
+    /// The reply that made a loop has closed its task, so its reports answer no task.
+    async fn send_reports(&mut self, session: &Session, finished: Finished) -> Fallible {
+        let store = self.inbox.desk.store.clone();
+        let revisions = store.revisions(&Query { finished, ..Query::of(&self.inbox.desk.node) }).await?;
+        let mut reported = BTreeMap::new();
+        'goals: for (id, mut revision) in revisions {
+            while self.reported.get(&id) != Some(&revision) {
+                let stored = store.load(&id).await?;
+                revision = stored.revision;
+                let Some((asker, true)) = reports::asker(&stored) else { break };
+                let waiting = reports::undelivered(&*store, &stored, &session.alias).await?;
+                for report in &waiting {
+                    match session.reply(asker, None, !report.is_failure, &report.text).await {
+                        // It is offered again when the goal next changes, or the link is next made.
+                        Err(HubError::Refused(code, _)) => {
+                            self.host.log(
+                                Level::Warning,
+                                &format!("the hub did not take a report, which is kept: {code}"),
+                            );
+                            reported.insert(id, store.load(stored.goal.id()).await?.revision);
+                            continue 'goals;
+                        }
+                        sent => sent?,
+                    }
+                    reports::acknowledge(&*store, report).await?;
+                }
+                if waiting.is_empty() {
+                    break;
+                }
+            }
+            reported.insert(id, revision);
+        }
+        self.reported = reported;
+        Ok(())
+    }
+
+    async fn take_leave(&mut self) -> Fallible {
+        while let Some(answer) = self.answers.join_next().await {
+            self.keep(answer).await?;
+        }
+        let Some(mut session) = self.session.take() else { return Ok(()) };
+        session.report("offline").await?;
+        self.drain(&session, false).await?;
+        self.send_reports(&session, Finished::Newest(50)).await
+    }
+}
