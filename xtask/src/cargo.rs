@@ -62,7 +62,7 @@ impl AnetArg {
     pub fn path(&self) -> Result<PathBuf> {
         match &self.anet {
             Some(path) => path.canonicalize().with_context(|| format!("cannot find {}", path.display())),
-            None => build("--package anet", ["anet"]).map(|[anet]| anet),
+            None => build("--package anet --features postgres", ["anet"]).map(|[anet]| anet),
         }
     }
 }

@@ -2,15 +2,18 @@
 
 mod agents;
 mod bench;
+mod browser;
 mod cargo;
 mod ci;
 mod command;
 mod demo;
 mod e2e;
 mod model;
+mod postgres;
 mod scratch;
 mod seal;
 mod stage;
+mod stress;
 mod transcripts;
 mod wait;
 
@@ -27,6 +30,7 @@ enum Task {
     Ci,
     E2e(e2e::Args),
     Bench(bench::Args),
+    Stress(stress::Args),
     Evidence(transcripts::evidence::Args),
     Judge(transcripts::judge::Args),
     #[command(hide = true)]
@@ -52,6 +56,7 @@ fn main() -> anyhow::Result<()> {
         Task::Ci => ci::run(),
         Task::E2e(args) => e2e::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Stress(args) => stress::run(&args),
         Task::Evidence(args) => transcripts::evidence::run(&args),
         Task::Judge(args) => transcripts::judge::run(&args),
         Task::StandIn => demo::stand_in(),

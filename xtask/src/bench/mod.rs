@@ -3,11 +3,14 @@
 
 mod agents;
 mod bare;
+mod chat;
+mod dashboard;
 mod evidence;
 mod hermes;
-mod measure;
+pub mod measure;
 mod node;
 mod output;
+mod postgres;
 mod report;
 mod repository;
 mod stand_in;
@@ -39,13 +42,16 @@ const BENCHES: &[Bench] = &[
     ("node/history", node::history::run),
     ("node/idle", node::idle::run),
     ("node/day", node::day::run),
+    ("chat", chat::run),
+    ("dashboard", dashboard::run),
+    ("postgres", postgres::run),
 ];
 const LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// Measure the release build beside its peers, and say which goals are met (Linux)
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only those whose name holds this: turns, repository, evidence, output, store, `node/<name>`, `agent/<name>`
+    /// Run only those whose name holds this: turns, repository, evidence, output, store, chat, dashboard, postgres, `node/<name>`, `agent/<name>`
     filter: Option<String>,
     /// How many interleaved rounds each median is taken over
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
@@ -66,7 +72,10 @@ pub fn run(args: &Args) -> Result<()> {
 
     let [anet, xtask] = match args.anet.anet {
         Some(_) => [args.anet.path()?, std::env::current_exe()?],
-        None => cargo::build("--release --package anet --package xtask", ["anet", "xtask"])?,
+        None => cargo::build(
+            "--release --package anet --package xtask --features anet/postgres",
+            ["anet", "xtask"],
+        )?,
     };
     let mut programs = vec![("anet", &*anet), ("xtask", &*xtask)];
     programs.extend(args.ralph.as_deref().map(|ralph| ("ralph", ralph)));

@@ -11,9 +11,7 @@ use crate::agents::INSPECTOR;
 use crate::stage::home;
 use crate::{command, scratch, seal};
 
-pub type Case = (&'static str, fn() -> Result<()>);
-
-pub const CASES: &[Case] = &[("stdio", over_stdio), ("http", over_http)];
+pub const CASES: &[super::Case] = &[("stdio", over_stdio), ("http", over_http)];
 
 fn over_stdio() -> Result<()> {
     create_node()?;

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod chat;
+mod dashboard;
 mod goals;
 mod judges;
 mod node_files;
