@@ -66,10 +66,11 @@ impl Server {
     }
 }
 
-fn read(stream: &TcpStream) -> Option<Request> {
+pub fn read(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let lines = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let head = lines.collect::<Vec<_>>().join("\n").to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
-    Some(Request { head, body: serde_json::from_reader(reader.take(length)).ok()? })
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let body = length.map_or(Ok(Value::Null), |length| serde_json::from_reader(reader.take(length)));
+    Some(Request { body: body.ok().filter(|_| !head.is_empty())?, head })
 }
