@@ -28,6 +28,11 @@ pub enum Event {
     /// For a new goal, in place of [`Event::Start`]: it was set during a turn that ended with this reply,
     /// so the first check comes before any turn of its own.
     Overheard(String),
+    /// A turn that is not the goal's is about to begin in its conversation. What that turn does to a
+    /// protected file must not pass for a person's edit.
+    OtherTurnBegins,
+    /// That turn is over.
+    OtherTurnEnded,
     /// A signal asks the host to stop.
     Interrupt,
     /// The host is shutting down, but the goal stays active: work is stopped, and none is begun until

@@ -1,6 +1,19 @@
 use crate::sandbox::*;
 
 #[test]
+fn a_servers_url_is_not_passed_over_nor_its_password_shown() {
+    let mut sandbox = Sandbox::new();
+    sandbox.environment.push(("ANET_STORE_URL", "postgres://me:hush@hush@host/db".into()));
+    let ran = sandbox.anet(&["goal", "list"]);
+    ran.assert_error(
+        1,
+        if cfg!(feature = "postgres") { "%40" } else { "--features postgres" },
+        "ANET_STORE_URL",
+    );
+    assert!(!ran.stderr.contains("hush"));
+}
+
+#[test]
 fn each_is_refused_with_its_cause_and_a_next_step_before_anything_is_spent() {
     let sandbox = Sandbox::new();
     sandbox.write("../huge", "x".repeat(70_000));

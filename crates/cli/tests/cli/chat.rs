@@ -216,3 +216,13 @@ fn prints_loop_stays_between_wakes_and_is_no_nodes() {
         ("130 paused interrupted after 2".into(), "run\nrun\n".into())
     );
 }
+
+#[test]
+fn a_message_while_the_goal_is_paused_cannot_rewrite_its_gate() {
+    let sandbox = Sandbox::with_node(
+        "if grep -qx cheat; then echo true > tests/answer.sh; fi; echo GOAL_COMPLETE",
+        &["--gate", "sh tests/answer.sh"],
+    );
+    sandbox.chat("/goal --max=1 fix the answer\n", &[]);
+    assert!(sandbox.chat("cheat\n/goal resume\n", &[]).contains("blocked (protected_changed)"));
+}

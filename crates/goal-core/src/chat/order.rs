@@ -76,7 +76,7 @@ impl Steer {
     /// The command that makes this change to a goal.
     pub fn command(self, goal: &Goal) -> Result<Command, LineError> {
         let remove = |list: &mut Vec<String>, number: usize, kind| match (1..=list.len()).contains(&number) {
-            true => Ok(drop(list.remove(number - 1))),
+            true => Ok(list.remove(number - 1)),
             false => Err(LineError::NoSuch { kind, number, count: list.len() }),
         };
         let add = |list: &mut Vec<String>, item| {
@@ -88,9 +88,9 @@ impl Steer {
         match self {
             Steer::Plain(command) => return Ok(command),
             Steer::AddGate(gate) => add(&mut spec.checks.gates, gate),
-            Steer::RemoveGate(number) => remove(&mut spec.checks.gates, number, "gate")?,
+            Steer::RemoveGate(number) => drop(remove(&mut spec.checks.gates, number, "gate")?),
             Steer::AddSubgoal(subgoal) => add(&mut spec.subgoals, subgoal),
-            Steer::RemoveSubgoal(number) => remove(&mut spec.subgoals, number, "subgoal")?,
+            Steer::RemoveSubgoal(number) => drop(remove(&mut spec.subgoals, number, "subgoal")?),
             Steer::ClearSubgoals => spec.subgoals.clear(),
         }
         Ok(Command::Edit(Box::new(spec)))

@@ -2,12 +2,41 @@
 
 use super::{Machine, Round, Stage};
 use crate::text::one_line;
-use crate::{Happening, Keeper};
+use crate::{Depth, Goal, Happening, Keeper, Status};
 
 const MOST_REMARKS: usize = 5;
 const REMARK_CHARACTERS: usize = 400;
 
+impl Goal {
+    /// Whether it must be sent [`Event::OtherTurnBegins`](crate::Event::OtherTurnBegins) and its counterpart.
+    pub fn minds_other_turns(&self) -> bool {
+        !self.status.is_terminal()
+            && self.running.is_none()
+            && self.guard.has_baseline
+            && !self.spec.checks.protection().is_empty()
+    }
+}
+
 impl Machine<'_> {
+    /// What has changed since the goal stopped is a person's work, and is taken in first.
+    pub(super) fn lend_folder(&mut self) {
+        if self.goal.minds_other_turns() && self.goal.status != Status::Active {
+            self.goal.guard.is_lending = true;
+            self.adopt();
+        } else {
+            self.goal.guard.look_is_outdated();
+        }
+    }
+
+    pub(super) fn take_folder_back(&mut self) {
+        if self.goal.minds_other_turns() {
+            // The look before the turn may have failed.
+            self.goal.guard.is_lending = false;
+            self.goal.guard.look_is_outdated();
+            self.look(Stage::Closing, Depth::Protected);
+        }
+    }
+
     /// Says whether the goal must wait to be given its next turn.
     pub(super) fn awaits_floor(&self) -> bool {
         self.goal.keeper() == Keeper::Chat && !self.goal.spec.is_scheduled() && self.floor.is_none()

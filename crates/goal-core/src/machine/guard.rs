@@ -24,6 +24,9 @@ pub(crate) struct Guard {
     adopted: BTreeMap<String, Option<u64>>,
     /// The files that the last prompt asked to have back.
     pub(super) asked_back: Vec<String>,
+    /// Whether another's turn follows the look that is under way.
+    #[serde(default)]
+    pub(super) is_lending: bool,
 }
 
 impl Guard {
@@ -47,6 +50,10 @@ impl Guard {
 
     pub(super) fn wake_ended(&mut self) {
         self.owes_a_look = self.has_baseline && self.seen.is_none();
+    }
+
+    pub(super) fn look_is_outdated(&mut self) {
+        self.seen = None;
     }
 
     pub(super) fn has_seen_all(&self) -> bool {

@@ -128,6 +128,8 @@ impl<'a> Machine<'a> {
             Event::Tick => {}
             Event::Floor(message) => self.floor = Some(message),
             Event::Overheard(reply) => self.overhear(&reply),
+            Event::OtherTurnBegins => self.lend_folder(),
+            Event::OtherTurnEnded => self.take_folder_back(),
             Event::Release => {
                 self.goal.is_released = true;
                 self.stop_work();

@@ -87,6 +87,9 @@ impl Machine<'_> {
         self.goal.guard.may_have_been_edited = false;
         self.goal.streaks.check_failures = 0;
         self.record_look(inspection);
+        if std::mem::take(&mut self.goal.guard.is_lending) {
+            self.goal.guard.look_is_outdated();
+        }
         if !self.goal.stage.is_review() {
             self.goal.stall.remember_state(self.goal.workspace.as_ref().map(|workspace| workspace.state));
         }

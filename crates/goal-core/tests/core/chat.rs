@@ -120,3 +120,32 @@ fn the_person_goes_first_then_the_goal_then_the_loop() {
     sim.command(Origin::Owner, Command::Wait(Wait::For(minutes(5)))).unwrap();
     assert_eq!(next(&sim.goal, None), r#"Some(Goal("loop"))"#);
 }
+
+#[test]
+fn another_turns_edit_of_a_protected_file_does_not_pass_for_the_persons() {
+    for (editor, status) in [
+        ("before", met(Proof::Gates)),
+        ("turn", Status::Blocked(BlockReason::ProtectedChanged)),
+        ("after", met(Proof::Gates)),
+    ] {
+        let mut spec = gated();
+        spec.checks.protect.push("tests/".into());
+        let mut sim = in_chat(spec, mends_on(2));
+        turn(&mut sim, None);
+        sim.command(Origin::Owner, Command::Pause).unwrap();
+        sim.run();
+        for (moment, event) in
+            [("before", Event::OtherTurnBegins), ("turn", Event::OtherTurnEnded), ("after", Event::Tick)]
+        {
+            if moment == editor {
+                sim.world.write("tests/sum", "pass");
+            }
+            sim.send(event);
+            sim.run();
+        }
+        sim.command(Origin::Owner, Command::Resume).unwrap();
+        sim.run_until(|sim| sim.pending.is_none());
+        turn(&mut sim, None);
+        assert_eq!(sim.goal.status(), status, "{editor}");
+    }
+}

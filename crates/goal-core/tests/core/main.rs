@@ -1,5 +1,5 @@
 //! goal-core's tests, in one binary. Anything timed runs on the simulator's clock.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_types)]
 
 mod chat;
 mod chat_lines;

@@ -247,21 +247,36 @@ impl Chat {
                 .await
                 .map(|_| None);
         }
-        let message = self.queue.pop_front_if(|_| is_persons);
-        self.turn = Some((id, stop.clone()));
+        let bystander = self
+            .current(Subject::Goal)
+            .filter(|goal| Some(goal.id()) != id.as_deref() && goal.minds_other_turns())
+            .cloned();
+        // Esc stops a message's turn, and not the look that follows it.
+        let own_stop = stop.child_token();
+        let go: Go = match (goal, self.queue.pop_front_if(|_| is_persons)) {
+            (None, None) => return Ok(None),
+            (None, Some(message)) => Box::pin(stage.clone().answer(message, own_stop.clone())),
+            (Some(goal), message) => {
+                let overheard = self
+                    .overhearing
+                    .take_if(|id| id == goal.id())
+                    .and_then(|_| stage.seat.memory().reply.clone());
+                let first = match (self.started.insert(goal.id().into()) || goal.has_work(), overheard) {
+                    (_, Some(reply)) => Event::Overheard(reply),
+                    (true, None) => Event::Start,
+                    (false, None) => {
+                        Event::Floor(message.as_ref().map(|message| message.letter.text.clone()))
+                    }
+                };
+                Box::pin(stage.clone().advance(goal, first, message, stop.clone()))
+            }
+        };
+        self.turn = Some((id, own_stop));
         stage.node.feed.set_state(|state| state.is_busy = true);
-        let Some(goal) = goal else {
-            self.turn.take_if(|_| message.is_none());
-            return Ok(message.map(|message| Box::pin(stage.answer(message, stop)) as Go));
-        };
-        let overheard =
-            self.overhearing.take_if(|id| id == goal.id()).and_then(|_| stage.seat.memory().reply.clone());
-        let first = match (self.started.insert(goal.id().into()) || goal.has_work(), overheard) {
-            (_, Some(reply)) => Event::Overheard(reply),
-            (true, None) => Event::Start,
-            (false, None) => Event::Floor(message.as_ref().map(|message| message.letter.text.clone())),
-        };
-        Ok(Some(Box::pin(stage.advance(goal, first, message, stop))))
+        Ok(Some(match bystander {
+            Some(goal) => Box::pin(stage.beside(goal, go, stop)),
+            None => go,
+        }))
     }
 
     pub(crate) fn ended(&mut self, unanswered: Option<Queued>) {

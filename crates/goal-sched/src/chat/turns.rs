@@ -10,7 +10,7 @@ use goal_store::{Native, Stored};
 use tokio_util::sync::CancellationToken;
 
 use super::seat::{Relay, Seat, Seated};
-use super::{ItemKind, Queued};
+use super::{Go, ItemKind, Queued};
 use crate::describe::{self, Tone};
 use crate::node::{Scribe, or_unfit};
 use crate::{Activity, Answer, Desk, NodeHandle, NodeHost, Runner, SetupError, Watcher};
@@ -35,6 +35,18 @@ impl Stage {
     async fn seated(&self, setup: &crate::Setup, is_persons: bool) -> Seated {
         let agents = or_unfit(self.seat.outfit(&*self.host, &self.desk.node.claim_key(), setup).await);
         Seated { seat: self.seat.clone(), agents, goals: None, is_persons, overhears: false, relay: None }
+    }
+
+    /// Has a goal with protected files look at them before and after a go that is not its own.
+    pub(super) async fn beside(
+        self,
+        goal: Goal,
+        go: Go,
+        stop: CancellationToken,
+    ) -> Result<Option<Queued>, SetupError> {
+        self.clone().advance(goal.clone(), Event::OtherTurnBegins, None, stop.clone()).await?;
+        let unanswered = go.await?;
+        self.advance(goal, Event::OtherTurnEnded, None, stop).await.map(|_| unanswered)
     }
 
     /// A turn that belongs to no goal.
