@@ -1,4 +1,12 @@
 //! Drives coding agents through one trait, [`Agent`]. [`Driver`] is the table of programs.
+//!
+//! ```
+//! use goal_agent::Driver;
+//! use goal_core::AgentProgram;
+//! let codex = Driver::of(&AgentProgram::Named("codex".into()))?;
+//! assert!(codex.capabilities.tokens && !codex.capabilities.cost);
+//! # Ok::<(), goal_agent::OpenError>(())
+//! ```
 #![deny(missing_docs, unreachable_pub)]
 
 mod acp;
@@ -18,3 +26,5 @@ mod tool;
 
 pub use agent::{Agent, AgentEvent, Observer, Turn, TurnError};
 pub use driver::{Capabilities, Context, Driver, OpenError, Role, ToolServer};
+#[doc(hidden)]
+pub use session::play_back;

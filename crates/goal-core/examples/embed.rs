@@ -1,6 +1,7 @@
 //! Drives a goal from a plain synchronous loop: `cargo run -p goal-core --example embed`.
 //!
 //! The agent is a scripted stand-in that claims success too early, and its workspace is one number.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "the host has the clock")]
 
 use std::error::Error;
 use std::time::SystemTime;
@@ -62,4 +63,9 @@ fn perform(work: Work, answer: &mut u64) -> Outcome {
 
 fn now() -> Timestamp {
     SystemTime::now().into()
+}
+
+#[test]
+fn it_proves_its_goal() -> Result<(), Box<dyn std::error::Error>> {
+    main()
 }

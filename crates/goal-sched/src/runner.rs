@@ -60,6 +60,11 @@ struct Loop<'a> {
 }
 
 impl Runner {
+    /// One on the machine's clock, that nobody watches.
+    pub fn new(store: Arc<dyn Store>, outfit: Arc<dyn Outfit>) -> Runner {
+        Runner { store, outfit, watcher: Arc::new(()), clock: Arc::new(system_time) }
+    }
+
     /// Runs the goal that `claim` holds, and returns it: a [run](Keeper::Run) once it is no longer active,
     /// any other once it has nothing to do before its next deadline. `interrupt` pauses the first kind and
     /// lets go of the second. Whatever happens, the agent is closed and no work is left running.
