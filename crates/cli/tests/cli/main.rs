@@ -8,6 +8,7 @@ mod goals;
 mod hub;
 mod hub_clock;
 mod judges;
+mod manual;
 mod node_files;
 mod nodes;
 mod origins;
