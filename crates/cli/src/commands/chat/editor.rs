@@ -7,9 +7,9 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{
     Cmd, CompletionType, ConditionalEventHandler, Config, Context, Editor, Event, EventContext, EventHandler,
-    KeyCode, KeyEvent, Modifiers,
+    KeyCode, KeyEvent, Modifiers, Movement,
 };
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 
 use super::Typed;
 use super::screen::Screen;
@@ -26,20 +26,25 @@ pub(super) fn open(home: &Home) -> Result<(mpsc::Receiver<Typed>, Screen), Error
     let config = Config::builder()
         .keyseq_timeout(Some(ESCAPE_MILLISECONDS))
         .completion_type(CompletionType::List)
+        // Nothing is printed while the editor waits for a second Tab.
+        .completion_show_all_if_ambiguous(true)
         .auto_add_history(true);
     let config = config.max_history_size(1000).map_err(unusable)?.build();
     let mut editor: Editor<Commands, FileHistory> = Editor::with_config(config).map_err(unusable)?;
-    let ((keys, typed), history) = (mpsc::channel(64), home.path().join("chat-history"));
+    // Printing waits for the editor, so the editor must never wait for room here.
+    let (keys, typed) = mpsc::channel(Semaphore::MAX_PERMITS);
+    let history = home.path().join("chat-history");
     editor.set_helper(Some(Commands));
-    editor.bind_sequence(
-        KeyEvent(KeyCode::Esc, Modifiers::NONE),
-        EventHandler::Conditional(Box::new(Escape(keys.downgrade()))),
-    );
+    let signal =
+        |typed, then| EventHandler::Conditional(Box::new(Key { keys: keys.downgrade(), typed, then }));
+    editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), signal(|| Typed::Escape, Cmd::Noop));
+    // The editor's own Ctrl-C would drop the keys behind it, and take the terminal again as the chat ends.
+    editor.bind_sequence(KeyEvent::ctrl('C'), signal(|| Typed::CtrlC, Cmd::Kill(Movement::WholeBuffer)));
     editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
     // A chat works without its history.
     let _ = editor.load_history(&history);
     let printer = editor.create_external_printer().ok().map(|printer| Box::new(printer) as _);
-    let screen = Screen { printer, modes: rustix::termios::tcgetattr(std::io::stdin()).ok(), asked: None };
+    let screen = Screen::above_prompt(printer);
     std::thread::spawn(move || {
         loop {
             let typed = match editor.readline(PROMPT) {
@@ -59,12 +64,17 @@ pub(super) fn open(home: &Home) -> Result<(mpsc::Receiver<Typed>, Screen), Error
     Ok((typed, screen))
 }
 
-struct Escape(mpsc::WeakSender<Typed>);
+/// A key that reaches the chat at once, while the editor goes on.
+struct Key {
+    keys: mpsc::WeakSender<Typed>,
+    typed: fn() -> Typed,
+    then: Cmd,
+}
 
-impl ConditionalEventHandler for Escape {
+impl ConditionalEventHandler for Key {
     fn handle(&self, _: &Event, _: rustyline::RepeatCount, _: bool, _: &EventContext<'_>) -> Option<Cmd> {
-        self.0.upgrade().map(|keys| keys.try_send(Typed::Escape));
-        Some(Cmd::Noop)
+        self.keys.upgrade().map(|keys| keys.try_send((self.typed)()));
+        Some(self.then.clone())
     }
 }
 

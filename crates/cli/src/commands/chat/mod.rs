@@ -60,11 +60,8 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
     args.flags.write_to(&mut settings);
     let signals = Signals::listen()?;
     let attachment = join(&desk, Visitor { is_dashboard: false, can_answer: is_terminal, settings }).await?;
-    let (typed, screen) =
-        if is_terminal { editor::open(&desk.home)? } else { (piped::open(), Screen::default()) };
-    let mut chat = Chat { attachment, screen, typed, is_terminal, awaited: 0 };
-    if is_terminal {
-        let mut greeting = chat.attachment.transcript.tail(RECAP_BYTES).map(screen::item).collect::<String>();
+    let (typed, screen) = if is_terminal {
+        let mut greeting = attachment.transcript.tail(RECAP_BYTES).map(screen::item).collect::<String>();
         greeting += &ui::line(
             ui::FAINT,
             &format!(
@@ -72,17 +69,26 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
                 desk.node.name
             ),
         );
-        for goal in unfinished(&desk, &chat.attachment).await {
+        for goal in unfinished(&desk, &attachment).await {
             greeting += &ui::line(ui::PLAIN, &describe::headline(&goal));
         }
-        chat.screen.show(greeting);
-        chat.screen.ask(&chat.attachment.transcript.state);
-    }
+        // Before the editor starts, or the two would race for the screen.
+        ui::write_out(&greeting);
+        let (typed, mut screen) = editor::open(&desk.home)?;
+        screen.ask(&attachment.transcript.state);
+        (typed, screen)
+    } else {
+        (piped::open(), Screen::default())
+    };
+    let mut chat = Chat { attachment, screen, typed, is_terminal, awaited: 0 };
     let exit = chat.run(&signals).await;
     let Chat { attachment, screen, .. } = chat;
     drop(screen);
     let exit = exit.map_err(|error| Error {
-        next_step: format!("`anet logs {}` shows what happened", desk.node.name),
+        next_step: format!(
+            "`anet chat {0}` goes on from here; `anet logs {0}` shows what happened",
+            desk.node.name
+        ),
         ..error
     })?;
 

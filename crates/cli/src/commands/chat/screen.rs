@@ -1,29 +1,42 @@
 //! Showing the conversation, above the prompt if there is one.
 
-use std::io::stdin;
+use std::io::{Write, stdin, stdout};
 
 use anstream::{AutoStream, ColorChoice};
 use goal_sched::{ChatState, Item, ItemKind};
-use rustix::termios::{OptionalActions, Termios, tcsetattr};
+use rustix::termios::{InputModes, LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use rustyline::ExternalPrinter;
 
 use crate::ui;
 
-const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
+/// Wipes the prompt's line, and ends bracketed paste.
+const END_EDITING: &str = "\r\x1b[K\x1b[?2004l";
 
 #[derive(Default)]
 pub struct Screen {
-    pub printer: Option<Box<dyn ExternalPrinter>>,
+    printer: Option<Box<dyn ExternalPrinter>>,
     /// The editor's thread cannot be stopped, so it cannot put the terminal back either.
-    pub modes: Option<Termios>,
+    modes: Option<Termios>,
     /// The last question that was shown.
-    pub asked: Option<u64>,
+    asked: Option<u64>,
 }
 
 impl Screen {
+    /// A terminal that is too simple for editing has no printer.
+    pub fn above_prompt(printer: Option<Box<dyn ExternalPrinter>>) -> Screen {
+        let modes = tcgetattr(stdin()).ok().filter(|_| printer.is_some());
+        // The editor puts these modes back between lines, when a key must not be echoed or become a signal.
+        if let Some(mut between) = modes.clone() {
+            between.local_modes -= LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG;
+            between.input_modes -= InputModes::ICRNL;
+            let _ = tcsetattr(stdin(), OptionalActions::Now, &between);
+        }
+        Screen { printer, modes, asked: None }
+    }
+
     /// Shows lines that [`ui::line`] has made.
     pub fn show(&mut self, lines: String) {
-        let has_colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
+        let has_colour = AutoStream::choice(&stdout()) != ColorChoice::Never;
         let shown =
             || if has_colour { lines.clone() } else { anstream::adapter::strip_str(&lines).to_string() };
         if !lines.is_empty() && self.printer.as_mut().is_none_or(|printer| printer.print(shown()).is_err()) {
@@ -43,7 +56,8 @@ impl Drop for Screen {
     fn drop(&mut self) {
         if let Some(modes) = &self.modes {
             let _ = tcsetattr(stdin(), OptionalActions::Now, modes);
-            ui::write_out(END_BRACKETED_PASTE);
+            // Not by way of `ui`, which drops every code when colour is off.
+            let _ = stdout().write_all(END_EDITING.as_bytes()).and_then(|()| stdout().flush());
         }
     }
 }
