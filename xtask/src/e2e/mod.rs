@@ -71,9 +71,9 @@ pub fn run(args: &Args) -> Result<()> {
     );
     let seal = Seal::new(&[("anet", &args.anet.path()?), ("xtask", &std::env::current_exe()?)])?;
     let packages = AGENTS.iter().map(|agent| &agent.package).chain([&INSPECTOR]);
-    agents::install_packages(
-        packages.filter(|package| chosen.iter().any(|(program, _)| *program == package.command)),
-    )?;
+    // A case's name starts with the program that it needs, or ends with it, as `chat/with-claude` does.
+    let is_needed = |name| chosen.iter().any(|(program, case)| *program == name || case.ends_with(name));
+    agents::install_packages(packages.filter(|package| is_needed(package.command)))?;
 
     let (next, passed) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
