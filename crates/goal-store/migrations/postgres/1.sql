@@ -17,6 +17,7 @@ CREATE TABLE anet_members (
 );
 
 -- A node that has joined no team is a team of its own, with a slash in its name, which no node's has.
+-- In a condition, call this in a subquery, or a scan calls it for each row.
 CREATE FUNCTION anet_team(text, text, text) RETURNS text LANGUAGE plpgsql STABLE AS $$ BEGIN
     RETURN coalesce(
         (SELECT node FROM anet_members WHERE site = $1 AND project = $2 AND node = $3), $1 || $2 || '/' || $3);

@@ -28,7 +28,7 @@ const APPEND: &str = "history AS (
 const INSERT: &str = "written AS (
     INSERT INTO anet_goals (id, site, state, shown, portable, finished_at, due_at, is_waking, project, team, node, extra, revision, entries, writes)
     SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, anet_team($2, $9, $14), $14, $15, 1, cardinality($10::bigint[]), '{}'
-    WHERE $6::bigint IS NOT NULL OR $16 > (SELECT count(*) FROM anet_goals WHERE team = anet_team($2, $9, $14) AND NOT archived AND finished_at IS NULL)
+    WHERE $6::bigint IS NOT NULL OR $16 > (SELECT count(*) FROM anet_goals WHERE team = (SELECT anet_team($2, $9, $14)) AND NOT archived AND finished_at IS NULL)
     RETURNING key, revision, 0 AS first, '' AS was_shown)";
 
 /// A goal that stops being portable belongs where that was asked for.
@@ -46,18 +46,33 @@ impl PostgresStore {
         rest: &str,
         values: &[&(dyn ToSql + Sync)],
     ) -> Result<Vec<Stored>, StoreError> {
+        self.select_as(near, rest, values, stored).await
+    }
+
+    /// A goal, if it is stored, with the name of its team.
+    pub(super) async fn load_with_team(&self, id: &str) -> Result<Option<(Stored, String)>, StoreError> {
+        Ok(self.select_as(None, "id = $3", &[&id], |row| Ok((stored(row)?, row.try_get(9)?))).await?.pop())
+    }
+
+    async fn select_as<T>(
+        &self,
+        near: Option<&PathBuf>,
+        rest: &str,
+        values: &[&(dyn ToSql + Sync)],
+        read: impl Fn(&Row) -> Fallible<T>,
+    ) -> Result<Vec<T>, StoreError> {
         let near = near.unwrap_or(&self.folder).to_string_lossy();
         let select = format!(
-            "SELECT state, extra, {PROJECT_HERE}, node, revision, archived, project, site = $1, portable AND team = node FROM anet_goals g WHERE {rest}"
+            "SELECT state, extra, {PROJECT_HERE}, node, revision, archived, project, site = $1, portable AND team = node, team FROM anet_goals g WHERE {rest}"
         );
-        self.link.read(&select, &[&[&self.site as _, &near as _], values].concat(), stored).await
+        self.link.read(&select, &[&[&self.site as _, &near as _], values].concat(), read).await
     }
 
     /// A query as a condition on `$3` to `$6`, and their values.
     pub(super) fn matching(query: &Query) -> (String, (Option<String>, Option<i64>)) {
         let own = "site = $1 AND ($3::text IS NULL OR project = $3) AND ($4::text IS NULL OR node = $4)";
         let team = match (&query.project, &query.node) {
-            (Some(_), Some(_)) => "team = anet_team($1, $3, $4)".into(),
+            (Some(_), Some(_)) => "team = (SELECT anet_team($1, $3, $4))".into(),
             _ => format!("(team IN (SELECT node FROM anet_members WHERE {own}) OR team <> node AND {own})"),
         };
         let prefix = if query.id_prefix.is_empty() { "$5 = ''" } else { "id >= $5 AND starts_with(id, $5)" };

@@ -85,7 +85,7 @@ impl PostgresStore {
 
     /// A run claims its goal before it stores it.
     async fn load_if_any(&self, id: &str) -> Result<Option<Stored>, StoreError> {
-        Ok(self.select(None, "id = $3", &[&id]).await?.pop())
+        Ok(self.load_with_team(id).await?.map(|(stored, _)| stored))
     }
 }
 
@@ -148,14 +148,14 @@ impl NodeStore for PostgresStore {
              ORDER BY due_at, key LIMIT {most}"
         )
         };
-        let (shared, own) = (first_in("anet_team($1, $2, $3)"), first_in("$1 || $2 || '/' || $3"));
+        let (shared, own) = (first_in("(SELECT anet_team($1, $2, $3))"), first_in("$1 || $2 || '/' || $3"));
         let condition =
             format!("key = ANY (ARRAY({shared}) || ARRAY({own})) ORDER BY due_at, key LIMIT {most}");
         self.select(Some(&node.project), &condition, &[&node.name]).await
     }
 
     async fn count_waking(&self, node: &Node) -> Result<usize, StoreError> {
-        let count = "SELECT count(*) FROM anet_goals WHERE team = anet_team($1, $2, $3) AND NOT archived AND finished_at IS NULL AND is_waking";
+        let count = "SELECT count(*) FROM anet_goals WHERE team = (SELECT anet_team($1, $2, $3)) AND NOT archived AND finished_at IS NULL AND is_waking";
         let values: link::Values<'_> = &[&self.site, &node.project.to_string_lossy(), &node.name];
         Ok(self.link.read(count, values, |row| Ok(row.try_get::<_, i64>(0)? as usize)).await?.iter().sum())
     }
@@ -228,10 +228,12 @@ impl NodeStore for PostgresStore {
         let key = format!("goal {id}");
         let mut terms =
             Terms { key: key.clone(), team: String::new(), topic: Some(key), local: None, place: None };
-        match self.load_if_any(id).await? {
-            Some(stored) if stored.is_elsewhere => return Err(StoreError::Elsewhere(short_id(id).into())),
-            Some(stored) if stored.goal.is_portable() => {
-                terms.team = self.team_of(&stored.node).await?;
+        match self.load_with_team(id).await? {
+            Some((stored, _)) if stored.is_elsewhere => {
+                return Err(StoreError::Elsewhere(short_id(id).into()));
+            }
+            Some((stored, team)) if stored.goal.is_portable() => {
+                terms.team = team;
                 terms.place = Some(format!("{}{}", self.site, stored.node.project.display()));
             }
             _ => terms.local = Some(self.local.claim(id).await?),
