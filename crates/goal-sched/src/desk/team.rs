@@ -8,6 +8,9 @@ use goal_store::{Config, NodeStore, Query, StoreError, Team};
 
 use super::{Desk, Locked};
 
+/// The field that marks a goal in the store that it has left.
+const MOVED: &str = "moved_to_server";
+
 impl Desk {
     /// The team that the node has joined, if it has.
     pub async fn team(&self) -> Result<Option<Team>, StoreError> {
@@ -37,23 +40,25 @@ impl Desk {
     pub async fn take_goals_from(&self, old: &dyn NodeStore) -> Result<usize, StoreError> {
         let (_locked, mut moved) = (self.lock().await?, 0);
         for stored in old.list(&Query { archived: true, ..Query::of(&self.node) }).await? {
-            let id = stored.goal.id();
+            let (id, mut extra) = (stored.goal.id(), stored.extra);
             let _no_run = old.claim(id).await?;
-            match self.store.load(id).await {
+            // Tells a goal that an earlier try archived from one that was archived before.
+            let is_archived = stored.archived && extra.fields.shift_remove(MOVED).is_none();
+            let copy = match self.store.load(id).await {
                 Err(StoreError::NoGoal(_)) => {
                     let entries = old.entries(id, 0..u64::MAX).await?;
-                    // Archived ones come as finished or paused ones do, and are put away at once.
-                    self.store
-                        .insert(&self.node, stored.goal.clone(), stored.extra.clone(), &entries)
-                        .await?;
-                    if stored.archived {
-                        self.store.annotate(id, &stored.extra, true).await?;
-                    }
                     moved += 1;
+                    self.store.insert(&self.node, stored.goal.clone(), extra.clone(), &entries).await?
                 }
-                known => drop(known?),
+                known => known?,
+            };
+            if is_archived && !copy.archived && copy.revision == 1 {
+                self.store.annotate(id, &extra, true).await?;
             }
-            old.annotate(id, &stored.extra, true).await?;
+            if !stored.archived {
+                extra.fields.insert(MOVED.into(), true.into());
+                old.annotate(id, &extra, true).await?;
+            }
         }
         self.store.nudge_node(&self.node).await.map(|()| moved)
     }

@@ -26,14 +26,16 @@ pub async fn execute(machine: &Machine, name: &str) -> Result<(), Error> {
         ));
     }
     let old = Desk { store: Arc::new(SqliteStore::open(&machine.home)?), ..desk.clone() };
-    match old.sync().await {
-        // An earlier try got as far as joining.
-        Err(StoreError::Shared { .. }) => {}
-        messages => messages?.into_iter().for_each(ui::warn),
-    }
     let setup = super::prepare(machine, &desk).await?;
-    // The file is only a view by now, and its revisions are the old store's.
-    let _ = std::fs::remove_file(setup.goals_path(&desk.node));
+    match old.sync().await {
+        // An earlier try got as far as joining, and the file may hold edits that were made since.
+        Err(StoreError::Shared { .. }) => {}
+        messages => {
+            messages?.into_iter().for_each(ui::warn);
+            // The file is only a view by now, and its revisions are the old store's.
+            let _ = std::fs::remove_file(setup.goals_path(&desk.node));
+        }
+    }
     desk.join(&setup.own).await?;
     let moved = desk.take_goals_from(&*old.store).await?;
     sync(&desk).await.into_iter().for_each(ui::warn);
