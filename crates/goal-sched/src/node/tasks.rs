@@ -92,10 +92,15 @@ pub(super) async fn wake(
         Err(StoreError::Held(_)) if desk.store.teams().is_some() && before.is_portable() => return Ok(()),
         claim => claim?,
     };
+    // Another machine may have run the whole wake since it was picked, and has then counted it.
+    let before = match before.is_agents() && claim.place().is_some() {
+        true => &desk.store.load(id).await?.goal,
+        false => &before,
+    };
     let folder = claim.place().map_or(id.to_owned(), |place| format!("{id} in {place}"));
     let outfit = or_unfit(scribe.host.outfit(&folder, &setup).await);
     let runner =
         Runner { store: desk.store.clone(), outfit, watcher: Arc::new(scribe), clock: desk.clock.clone() };
     let after = runner.run(id, claim.as_mut(), &stop).await?.goal;
-    Ok(desk.wake_ended(&before, &after, &folder).await?)
+    Ok(desk.wake_ended(before, &after, &folder).await?)
 }
