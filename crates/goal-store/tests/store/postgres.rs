@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use goal_core::schedule::Schedule;
 use goal_core::{Command, Goal, Origin, Recurrence, Spec};
-use goal_store::{Config, NodeStore, PostgresStore, Query, Store, StoreError, Teams};
+use goal_store::{Config, Node, NodeStore, PostgresStore, Query, Shown, Store, StoreError, Teams};
 
 use crate::{Scratch, at};
 
@@ -14,12 +14,17 @@ async fn run(url: &str, statements: &str) {
     client.batch_execute(statements).await.unwrap();
 }
 
+/// Makes a schema or a database, and returns a URL whose `option` leads to it.
+async fn fresh(kind: &str, option: &str) -> String {
+    let (server, name) =
+        (std::env::var("ANET_TEST_SERVER").unwrap(), format!("s{}", uuid::Uuid::new_v4().simple()));
+    run(&server, &format!("CREATE {kind} {name}")).await;
+    format!("{server}{}{option}{name}", if server.contains('?') { '&' } else { '?' })
+}
+
 /// A URL that leads to a schema of its own.
 pub async fn empty_database() -> String {
-    let (server, schema) =
-        (std::env::var("ANET_TEST_SERVER").unwrap(), format!("s{}", uuid::Uuid::new_v4().simple()));
-    run(&server, &format!("CREATE SCHEMA {schema}")).await;
-    format!("{server}{}options=-csearch_path%3D{schema}", if server.contains('?') { '&' } else { '?' })
+    fresh("SCHEMA", "options=-csearch_path%3D").await
 }
 
 impl Scratch {
@@ -130,4 +135,28 @@ async fn a_newer_store_is_an_error() {
         PostgresStore::open(&url, &here.home, &here.node.project).await,
         Err(StoreError::Newer(_))
     ));
+}
+
+/// The dump is of a store that the first release of this format wrote, and must never be made again.
+#[tokio::test]
+#[ignore = "needs a server, which `cargo xtask e2e` starts"]
+async fn a_store_of_format_1_opens_whole() {
+    // A dump names its schema, so it needs a database of its own.
+    let url = fresh("DATABASE", "dbname=").await;
+    run(&url, include_str!("../fixtures/postgres-v1.sql")).await;
+    let (scratch, night) = (Scratch::new(), Node::new("/project", "night").unwrap());
+    std::fs::write(scratch.home.path().join("site-id"), "cf2ed07a-8359-4bbe-80f7-6f1807840085").unwrap();
+    let (store, mut seen) = (scratch.connect(&url).await, String::new());
+    for stored in store.list(&Query { archived: true, ..Query::default() }).await.unwrap() {
+        let id = stored.goal.id();
+        let (total, log) = store.log(id, usize::MAX).await.unwrap();
+        assert_eq!(store.entries(id, 0..u64::MAX).await.unwrap().len() as u64, total);
+        assert_eq!(store.shown_at(id, stored.revision).await.unwrap(), Shown::of(&stored.goal));
+        seen += &format!("{}\n  elsewhere: {}\n", stored.record(&[]), stored.is_elsewhere);
+        seen.extend(log.iter().map(|line| format!("  {} {}\n", line.status, line.summary)));
+    }
+    let (team, is_member) = store.find(&night).await.unwrap().unwrap();
+    assert_eq!((is_member, team.members, store.soonest(&night, 5).await.unwrap().len()), (true, 2, 1));
+    seen += &format!("night: {}\n", serde_json::json!(team.settings));
+    insta::assert_snapshot!(seen);
 }
