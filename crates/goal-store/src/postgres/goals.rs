@@ -25,10 +25,12 @@ const APPEND: &str = "history AS (
     version AS (INSERT INTO anet_versions SELECT key, revision, $4 FROM written WHERE was_shown <> $4)
     SELECT pg_notify('anet', '')::text FROM written";
 
+/// A database that has never had as many goals as a node may hold needs no counting.
 const INSERT: &str = "written AS (
     INSERT INTO anet_goals (id, site, state, shown, portable, finished_at, due_at, is_waking, project, team, node, extra, revision, entries, writes)
     SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, anet_team($2, $9, $14), $14, $15, 1, cardinality($10::bigint[]), '{}'
-    WHERE $6::bigint IS NOT NULL OR $16 > (SELECT count(*) FROM anet_goals WHERE team = (SELECT anet_team($2, $9, $14)) AND NOT archived AND finished_at IS NULL)
+    WHERE $6::bigint IS NOT NULL OR $16 > (SELECT max(key) FROM anet_goals)
+        OR $16 > (SELECT count(*) FROM anet_goals WHERE team = (SELECT anet_team($2, $9, $14)) AND NOT archived AND finished_at IS NULL)
     RETURNING key, revision, 0 AS first, '' AS was_shown)";
 
 /// A goal that stops being portable belongs where that was asked for.
