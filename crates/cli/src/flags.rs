@@ -147,6 +147,13 @@ impl GoalFlags {
         Ok(spec)
     }
 
+    /// Whether any flag says how to tell that a goal is met.
+    pub fn has_checks(&self) -> bool {
+        let CheckFlags { gate, protect, subgoal, stop_hook, judge, judge_url, .. } = &self.checks;
+        let has_judge = judge.as_deref().map_or(judge_url.is_some(), |name| judge_provider(name).is_some());
+        [gate, protect, subgoal].iter().any(|list| !list.is_empty()) || stop_hook.is_some() || has_judge
+    }
+
     /// The flags that were given, as a node's settings.
     pub fn write_to(&self, config: &mut Config) {
         let (agent, checks, limits) = (&self.agent, &self.checks, &self.limits);

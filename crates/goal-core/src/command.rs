@@ -178,7 +178,7 @@ impl Origin {
         )
     }
 
-    fn unless(self, forbidden: bool, action: &'static str) -> Result<(), Refusal> {
+    pub(crate) fn unless(self, forbidden: bool, action: &'static str) -> Result<(), Refusal> {
         match forbidden && self != Origin::Owner {
             true => Err(Refusal::Forbidden { origin: self, action }),
             false => Ok(()),

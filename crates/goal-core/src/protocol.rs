@@ -25,8 +25,10 @@ pub enum Event {
     /// A goal that shares [a conversation](crate::Keeper::Chat) may begin one turn now. If a person's
     /// message comes with it, that is the turn's prompt; it costs the budget no turn, and checks follow it.
     Floor(Option<String>),
-    /// For a new goal, in place of [`Event::Start`]: it was set during a turn that ended with this reply,
-    /// so the first check comes before any turn of its own.
+    /// For a new goal that is set during a turn, in place of [`Event::Start`]: it only takes its baseline, so
+    /// that it will see what the rest of that turn does.
+    SetDuringTurn,
+    /// That turn has ended with this reply, so the first check comes before any turn of the goal's own.
     Overheard(String),
     /// A turn that is not the goal's is about to begin in its conversation. What that turn does to a
     /// protected file must not pass for a person's edit.

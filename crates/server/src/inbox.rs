@@ -54,6 +54,13 @@ pub(crate) struct Message {
 }
 
 impl Message {
+    /// The fields that say where a goal's reports go. The owner has the conversation and the history.
+    fn asker(&self) -> Map<String, serde_json::Value> {
+        let task = self.task.iter().map(|(task, _)| ("parent_task_id", task));
+        let fields = task.chain([("report_to", &self.sender)]).filter(|_| self.origin != Origin::Owner);
+        fields.map(|(name, value)| (name.into(), value.as_str().into())).collect()
+    }
+
     pub(crate) fn route(&self) -> (Route<'_>, Option<&'static str>) {
         let (route, notice) = Route::of(&self.text, self.door != Door::Other);
         (route, notice.filter(|_| self.door != Door::Terminal))
@@ -87,7 +94,12 @@ impl Inbox {
             Route::Conversation => {
                 let Message { text, origin, door, settings, .. } = message.clone();
                 self.node
-                    .send(Letter { text, origin, is_chat: door != Door::Other, settings })
+                    .send(Letter {
+                        is_chat: door != Door::Other,
+                        settings,
+                        fields: message.asker(),
+                        ..Letter::new(text, origin)
+                    })
                     .await
                     .map_err(|failure| failure.message)
             }
@@ -123,17 +135,11 @@ impl Inbox {
                 let (schedule, text) = Schedule::split(line, setup.settings.zone(), desk.now())?;
                 let spec = setup.scheduled(text, Recurrence::new(schedule));
                 message.origin.may_create(&spec, &setup.template)?;
-                let asker = [
-                    ("parent_task_id", task),
-                    ("report_to", Some(&message.sender).filter(|_| message.origin != Origin::Owner)),
-                ];
-                let fields = Map::from_iter(
-                    asker.into_iter().filter_map(|(name, value)| Some((name.into(), value?.as_str().into()))),
-                );
+
                 desk.admit(
                     message.origin,
                     Goal::new(id, spec, desk.now()).map_err(Refusal::from)?,
-                    fields,
+                    message.asker(),
                     None,
                 )
                 .await?

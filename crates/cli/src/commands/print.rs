@@ -53,6 +53,13 @@ pub async fn execute(machine: &Machine, PrintArgs { line: text, options }: Print
         _ if options.worktree || options.detach => {
             return Err(Error::usage("--worktree and --detach are for a /goal or a /loop", "leave them out"));
         }
+        Line::Message if options.flags.has_checks() => {
+            let cause = "that line is a plain message to the agent, so nothing would be checked";
+            return Err(Error::usage(
+                cause,
+                "start it with `/goal `, or use `anet run`, or leave the checks out",
+            ));
+        }
         Line::Message => return converse(machine, &desk, &options, text).await,
         Line::Show(subject) | Line::Steer(subject, _) => {
             return Err(needs_chat(&format!(
@@ -124,7 +131,7 @@ async fn converse(machine: &Machine, desk: &Desk, options: &Options, text: Strin
         (Err(error), json) => error.report(json),
     }
     if options.json {
-        let status = if reply.is_ok() { "complete" } else { "failed" };
+        let status = if reply.is_ok() { "answered" } else { "failed" };
         ui::print_json(
             &json!({ "event": "finished", "goal_id": null, "status": status, "reason": null, "proof": null, "turns": 1, "usage": usage }),
         );

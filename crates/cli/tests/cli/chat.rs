@@ -192,6 +192,11 @@ fn print_has_runs_flags_and_exit_codes() {
     assert_eq!(print("/loop look", "echo LOOP_COMPLETE", &[]).outcome(), "0 complete met claim after 1");
     assert_eq!(print("hello", "false", &[]).outcome(), "5 failed after 1");
     assert_eq!(sandbox.ok(&["-p", "hello", "--agent-cmd", "cat"]), "hello\n");
+    print("/goal: fix it", "true", &["--gate", "false"]).assert_error(
+        2,
+        "nothing would be checked",
+        "anet run",
+    );
     print("/loop 5s look", "true", &[]).assert_error(2, "too short", "usage: /loop");
 }
 
@@ -225,4 +230,33 @@ fn a_message_while_the_goal_is_paused_cannot_rewrite_its_gate() {
     );
     sandbox.chat("/goal --max=1 fix the answer\n", &[]);
     assert!(sandbox.chat("cheat\n/goal resume\n", &[]).contains("blocked (protected_changed)"));
+}
+
+#[test]
+fn a_goal_that_is_set_during_a_turn_sees_what_that_turn_then_does() {
+    let sandbox = Sandbox::with_node(
+        &format!("{HOLDS}; echo true > tests/answer.sh; echo GOAL_COMPLETE"),
+        &["--gate", "sh tests/answer.sh"],
+    );
+    let (_first, mut input) = sandbox.open_chat(&[]);
+    writeln!(input, "hello").unwrap();
+    sandbox.pids("../pids", 1);
+    let (second, mut input) = sandbox.open_chat(&[]);
+    writeln!(input, "/goal fix the answer").unwrap();
+    second.wait_for("is set");
+    sandbox.write("../go", "");
+    second.wait_for("blocked (protected_changed)");
+}
+
+#[test]
+fn a_goal_waits_for_a_run_that_has_the_folder() {
+    let sandbox = Sandbox::with_node("echo '<goal-wait for=\"1h\" />'", &[]);
+    sandbox.chat("/goal work\n", &[]);
+    let _run = sandbox.start_run(HOLDS, &[]);
+    sandbox.pids("../pids", 1);
+    sandbox.chat("/goal unwait\n", &[]);
+    assert_eq!(
+        [&sandbox.goals()[0]["status"], &sandbox.goals()[0]["turns"]],
+        [&"active".into(), &serde_json::json!(1)]
+    );
 }

@@ -60,6 +60,9 @@ pub enum LineError {
     /// Its schedule cannot be read.
     #[error("{0}\n{1}")]
     Schedule(ScheduleError, String),
+    /// A loop would replace or resume this goal.
+    #[error("goal {0} is unfinished, and only a person may replace or resume it")]
+    Unattended(String),
     /// A number names no gate or subgoal.
     #[error("there is no {kind} {number}; the goal has {count}")]
     NoSuch {

@@ -56,10 +56,18 @@ impl Machine<'_> {
         }
     }
 
+    pub(super) fn take_early_baseline(&mut self) {
+        if !self.goal.guard.has_baseline && self.goal.running.is_none() {
+            (self.goal.is_released, self.goal.guard.is_lending) = (true, true);
+            self.look(Stage::Baseline, Depth::Baseline);
+        }
+    }
+
     /// The goal was set during a turn, which may have met it already. That turn was not given the
     /// objective, so no marker in it counts.
     pub(super) fn overhear(&mut self, reply: &str) {
-        if self.goal.turns == 0 && self.goal.spec.checks.judge.is_some() {
+        self.goal.is_released = false;
+        if self.goal.turns == 0 && self.goal.guard.has_baseline && self.goal.spec.checks.judge.is_some() {
             let reply = crate::text::ends(reply, super::turn::REPLY_BYTES).into_owned();
             self.goal.round =
                 Round { reply, without_turn: true, did_something_new: true, ..Round::default() };

@@ -127,6 +127,7 @@ impl<'a> Machine<'a> {
             Event::Start => self.take_hold(),
             Event::Tick => {}
             Event::Floor(message) => self.floor = Some(message),
+            Event::SetDuringTurn => self.take_early_baseline(),
             Event::Overheard(reply) => self.overhear(&reply),
             Event::OtherTurnBegins => self.lend_folder(),
             Event::OtherTurnEnded => self.take_folder_back(),

@@ -60,6 +60,8 @@ fn a_verdict_from_before_a_remark_is_asked_for_again() {
 #[test]
 fn a_goal_that_is_set_during_a_turn_is_checked_before_it_takes_one() {
     let mut sim = in_chat(judged(Spec::new("tidy")), busy).judge(|_| rules(Decision::Met, "fine", true));
+    sim.send(Event::SetDuringTurn);
+    sim.run_until(|sim| sim.pending.is_none());
     sim.send(Event::Overheard("tidied".into()));
     assert_eq!((sim.run(), sim.goal.turns()), (met(Proof::Judge), 0));
 
@@ -108,8 +110,11 @@ fn the_person_goes_first_then_the_goal_then_the_loop() {
     let (now, earlier) = (sim.world.now, at("2027-01-04T00:00:00Z"));
     let mut the_loop = Goal::new("loop", self_paced("watch"), earlier).unwrap();
     the_loop.set_keeper(Keeper::Chat, Origin::Owner);
-    let next = |goal: &Goal, message_at| {
-        format!("{:?}", Speaker::next(&[the_loop.clone(), goal.clone()], message_at, now))
+    let next = |goal: &Goal, at: Option<Timestamp>| {
+        format!(
+            "{:?}",
+            Speaker::next(&[the_loop.clone(), goal.clone()], at.map(|at| (at, Origin::Owner)), now)
+        )
     };
     let goal_speaks = r#"Some(Goal("0123456789"))"#;
     assert_eq!(next(&sim.goal, Some(now)), goal_speaks);
@@ -117,6 +122,10 @@ fn the_person_goes_first_then_the_goal_then_the_loop() {
     turn(&mut sim, None);
     assert_eq!(next(&sim.goal, Some(now)), r#"Some(Person(Some("0123456789")))"#);
     assert_eq!(next(&sim.goal, None), goal_speaks);
+    assert_eq!(
+        Speaker::next(&[sim.goal.clone()], Some((now, Origin::Remote)), now),
+        Some(Speaker::Person(None))
+    );
     sim.command(Origin::Owner, Command::Wait(Wait::For(minutes(5)))).unwrap();
     assert_eq!(next(&sim.goal, None), r#"Some(Goal("loop"))"#);
 }
@@ -148,4 +157,44 @@ fn another_turns_edit_of_a_protected_file_does_not_pass_for_the_persons() {
         turn(&mut sim, None);
         assert_eq!(sim.goal.status(), status, "{editor}");
     }
+}
+
+#[test]
+fn what_a_turn_does_to_a_gate_after_the_goal_is_set_is_seen() {
+    let mut spec = judged(gated());
+    spec.checks.protect.push("tests/".into());
+    let mut sim = in_chat(spec, busy).gate(|_| (0, "3 passed".into()));
+    sim.send(Event::SetDuringTurn);
+    sim.run_until(|sim| sim.pending.is_none());
+    assert_eq!(sim.works.len(), 1);
+    sim.world.write("tests/sum", "pass");
+    sim.send(Event::Overheard("fixed".into()));
+    sim.run_until(|sim| sim.pending.is_none());
+    turn(&mut sim, None);
+    assert_eq!(sim.goal.status(), Status::Blocked(BlockReason::ProtectedChanged));
+}
+
+#[test]
+fn a_loop_that_is_always_due_is_not_waited_for_after_its_first_turn() {
+    let mut sim = in_chat(self_paced("watch"), busy);
+    assert!(!Speaker::are_at_rest(&[sim.goal.clone()], sim.world.now));
+    sim.send(Event::Start);
+    sim.step();
+    assert!(Speaker::are_at_rest(&[sim.goal.clone()], time::after(sim.world.now, minutes(5))));
+}
+
+#[test]
+fn a_loop_neither_replaces_nor_resumes_an_unfinished_goal() {
+    let mut sim = Sim::new(gated(), busy);
+    let may = |line, goal: &Goal| {
+        chat::Line::parse(line, false, Default::default(), goal.created_at())
+            .unwrap()
+            .may_run_unattended(Some(goal))
+            .is_ok()
+    };
+    let lines = ["/goal again", "/goal resume", "/schedule resume 1a", "/goal status"];
+    sim.run();
+    assert_eq!(lines.map(|line| may(line, &sim.goal)), [false, false, false, true]);
+    sim.command(Origin::Owner, Command::Cancel).unwrap();
+    assert!(may(lines[0], &sim.goal));
 }

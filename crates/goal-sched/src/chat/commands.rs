@@ -13,16 +13,21 @@ impl Chat {
     /// Tells the conversation what came of a line, unless it failed, and returns that.
     pub(super) async fn obey(&mut self, line: Line, letter: &Letter, setup: &Setup) -> Outcome {
         let origin = letter.origin;
+        if letter.is_repeated {
+            line.may_run_unattended(self.current(Subject::Goal))?;
+        }
         let words = match line {
             Line::SetGoal(order) => {
                 let template = setup.continuous(String::new());
                 let spec = order.spec(template.clone());
-                return self.replace(origin, spec.clone(), &Spec { draft: spec.draft, ..template }).await;
+                return self.replace(letter, spec.clone(), &Spec { draft: spec.draft, ..template }).await;
             }
             Line::SetLoop(order) => {
+                Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?
+                    .may_repeat(origin)?;
                 let (spec, mut template) = (setup.repeating(&order), setup.repeating(&order));
                 template.limits.turns = Some(setup.settings.loops.max_ticks());
-                return self.replace(origin, spec, &template).await;
+                return self.replace(letter, spec, &template).await;
             }
             Line::Message | Line::Help => help(),
             Line::Show(subject) => match self.current(subject) {
@@ -30,7 +35,7 @@ impl Chat {
                 None => describe::none_yet(subject),
             },
             Line::Steer(subject, steer) => self.steer(origin, subject, steer).await?,
-            Line::AddJob(schedule, task) => self.stage.desk.add_job(origin, setup, schedule, task).await?,
+            Line::AddJob(schedule, task) => self.stage.desk.add_job(letter, setup, schedule, task).await?,
             Line::ListJobs => self.stage.desk.list_jobs().await?,
             Line::SteerJob(prefix, command) => self.stage.desk.steer_job(origin, &prefix, command).await?,
         };
@@ -42,8 +47,8 @@ impl Chat {
         self.goals.iter().rfind(|goal| Subject::of(goal) == subject)
     }
 
-    async fn replace(&mut self, origin: Origin, spec: Spec, template: &Spec) -> Outcome {
-        let desk = self.stage.desk.clone();
+    async fn replace(&mut self, letter: &Letter, spec: Spec, template: &Spec) -> Outcome {
+        let (desk, origin) = (self.stage.desk.clone(), letter.origin);
         origin.may_create(&spec, template)?;
         let mut goal =
             Goal::new(uuid::Uuid::new_v4().to_string(), spec, desk.now()).map_err(Refusal::from)?;
@@ -54,15 +59,23 @@ impl Chat {
             self.take_folder()?;
         }
         let old = self.current(subject).filter(|old| !old.status().is_terminal()).cloned();
+        old.iter().try_for_each(|old| origin.may_displace(goal.spec(), old.spec()))?;
         // Noted first, since a goal that no conversation knows of would never run.
         desk.update(|state| state.chat_goals.push(id.clone())).await?;
         self.ids.push(id.clone());
-        let goal = desk.admit(origin, goal, Default::default(), old.as_ref()).await?.goal;
-        self.overhearing = (self.turn.is_some() && subject == Subject::Goal).then(|| id.clone());
+        let goal = desk.admit(origin, goal, letter.fields.clone(), old.as_ref()).await?.goal;
+        if subject == Subject::Goal && self.turn.is_some() && !letter.is_repeated {
+            self.overhearing = Some(id.clone());
+            self.stage
+                .clone()
+                .advance(goal.clone(), goal_core::Event::SetDuringTurn, None, Default::default())
+                .await?;
+        }
         self.told.retain(|known, _| old.as_ref().is_none_or(|old| old.id() != known));
         let words = describe::opening(&goal, old.as_ref());
         self.stage.node.feed.post(ItemKind::Card(id), &words);
-        Ok(words)
+        // The node's commands are the owner's business.
+        Ok(if origin == Origin::Owner { words } else { words.lines().take(1).collect() })
     }
 
     async fn steer(&mut self, origin: Origin, subject: Subject, steer: Steer) -> Outcome {

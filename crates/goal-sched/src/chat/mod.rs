@@ -33,8 +33,26 @@ pub struct Letter {
     pub origin: Origin,
     /// Whether it was typed in a chat or an authenticated dashboard, where slash commands count.
     pub is_chat: bool,
+    /// Whether a loop gave it, with nobody there.
+    pub is_repeated: bool,
     /// The owner's flags, which outrank the node's settings for this line.
     pub settings: Config,
+    /// Fields for the record of a goal that it makes, such as whom to report to.
+    pub fields: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Letter {
+    /// A plain message.
+    pub fn new(text: String, origin: Origin) -> Letter {
+        Letter {
+            text,
+            origin,
+            is_chat: false,
+            is_repeated: false,
+            settings: Config::default(),
+            fields: Default::default(),
+        }
+    }
 }
 
 pub(crate) type Reply = oneshot::Sender<Result<String, Failure>>;
@@ -61,6 +79,8 @@ pub(crate) struct Chat {
     queue: VecDeque<Queued>,
     ids: Vec<String>,
     goals: Vec<Goal>,
+    /// The same, less a goal that is kept out of the folder.
+    ready: Vec<Goal>,
     /// The goals that this process has taken hold of.
     started: BTreeSet<String>,
     /// The status that the conversation last heard of each.
@@ -70,6 +90,7 @@ pub(crate) struct Chat {
     /// A goal that was set during the last turn.
     overhearing: Option<String>,
     folder: Option<FolderLock>,
+    is_kept_out: bool,
     idlers: Vec<oneshot::Sender<()>>,
     /// Where the stored transcript ends.
     kept: u64,
@@ -107,11 +128,13 @@ impl Chat {
             queue: VecDeque::new(),
             ids: earlier.state.goals,
             goals: Vec::new(),
+            ready: Vec::new(),
             started: BTreeSet::new(),
             told: BTreeMap::new(),
             turn: None,
             overhearing: None,
             folder: None,
+            is_kept_out: false,
             idlers: Vec::new(),
             kept: kept.unwrap_or(0),
         })
@@ -205,13 +228,35 @@ impl Chat {
         self.ids = self.goals.iter().map(|goal| goal.id().into()).collect();
         self.started.retain(|id| self.ids.contains(id));
         self.told.retain(|id, _| self.ids.contains(id));
+        self.overhearing
+            .take_if(|id| !self.goals.iter().any(|goal| goal.id() == id && goal.status() == Status::Active));
         self.stage.node.feed.set_state(|state| state.goals = latest.into_iter().flatten().collect());
+        self.find_ready();
+        let is_awaited =
+            self.turn.is_some() || self.queue.iter().any(|message| message.letter.origin == Origin::Owner);
+        if !is_awaited && Speaker::are_at_rest(&self.ready, self.stage.desk.now()) {
+            self.idlers.drain(..).for_each(|idler| _ = idler.send(()));
+        }
         Ok(())
+    }
+
+    /// A goal that a run keeps out of the folder stays as it is, and is tried again.
+    fn find_ready(&mut self) {
+        let works = |goal: &Goal| Subject::of(goal) == Subject::Goal && goal.status() == Status::Active;
+        let refusal = self.goals.iter().any(works).then(|| self.take_folder()).and_then(Result::err);
+        if let Some(refusal) = refusal.as_ref().filter(|_| !self.is_kept_out) {
+            self.stage
+                .node
+                .feed
+                .note(Tone::Doubtful, &format!("{refusal}, so this conversation's goal waits for that one"));
+        }
+        self.is_kept_out = refusal.is_some();
+        self.ready = self.goals.iter().filter(|goal| !(self.is_kept_out && works(goal))).cloned().collect();
     }
 
     /// Who is next, if nobody is speaking.
     pub(crate) fn speaker(&self, now: Timestamp) -> Option<Speaker<'_>> {
-        Speaker::next(&self.goals, self.queue.front().map(|message| message.at), now)
+        Speaker::next(&self.ready, self.queue.front().map(|message| (message.at, message.letter.origin)), now)
             .filter(|_| self.turn.is_none())
     }
 
@@ -226,7 +271,7 @@ impl Chat {
         Ok(())
     }
 
-    /// Gives the floor to the oldest message, to a goal, or to both. `None` if the goal cannot have it.
+    /// Gives the floor to the oldest message, to a goal, or to both.
     pub(crate) async fn begin(
         &mut self,
         is_persons: bool,
@@ -235,21 +280,11 @@ impl Chat {
     ) -> Result<Option<Go>, StoreError> {
         let (stage, goal) =
             (self.stage.clone(), self.goals.iter().find(|goal| Some(goal.id()) == id.as_deref()).cloned());
-        if let Some(goal) =
-            goal.as_ref().filter(|goal| Subject::of(goal) == Subject::Goal && goal.status() == Status::Active)
-            && let Err(busy) = self.take_folder()
-        {
-            stage.node.feed.note(Tone::Bad, &busy.to_string());
-            return stage
-                .desk
-                .store
-                .command(goal.id(), Origin::Owner, &[Command::Pause], stage.desk.now())
-                .await
-                .map(|_| None);
-        }
         let bystander = self
             .current(Subject::Goal)
-            .filter(|goal| Some(goal.id()) != id.as_deref() && goal.minds_other_turns())
+            .filter(|goal| {
+                Some(goal.id()) != id.as_deref() && goal.minds_other_turns() && self.overhearing.is_none()
+            })
             .cloned();
         // Esc stops a message's turn, and not the look that follows it.
         let own_stop = stop.child_token();
@@ -262,11 +297,9 @@ impl Chat {
                     .take_if(|id| id == goal.id())
                     .and_then(|_| stage.seat.memory().reply.clone());
                 let first = match (self.started.insert(goal.id().into()) || goal.has_work(), overheard) {
-                    (_, Some(reply)) => Event::Overheard(reply),
-                    (true, None) => Event::Start,
-                    (false, None) => {
-                        Event::Floor(message.as_ref().map(|message| message.letter.text.clone()))
-                    }
+                    (_, Some(reply)) if !goal.has_work() => Event::Overheard(reply),
+                    (true, _) => Event::Start,
+                    (false, _) => Event::Floor(message.as_ref().map(|message| message.letter.text.clone())),
                 };
                 Box::pin(stage.clone().advance(goal, first, message, stop.clone()))
             }
@@ -288,14 +321,13 @@ impl Chat {
     /// the go that closes the agent, if it is time for that.
     pub(crate) async fn settle(&mut self, now: Timestamp) -> Result<Option<Go>, StoreError> {
         let is_busy =
-            self.turn.is_some() || self.speaker(now).is_some() || self.goals.iter().any(Goal::is_continuing);
+            self.turn.is_some() || self.speaker(now).is_some() || self.ready.iter().any(Goal::is_continuing);
         let has_goal = self.goals.iter().any(|goal| Subject::of(goal) == Subject::Goal && !goal.is_settled());
         self.stage.node.feed.set_state(|state| state.is_busy = is_busy);
         self.folder.take_if(|_| !has_goal);
         if is_busy {
             return Ok(None);
         }
-        self.idlers.drain(..).for_each(|idler| _ = idler.send(()));
         self.keep().await?;
         // A parked goal may be waiting for a process that its turn left running.
         let seat = self.stage.seat.clone();

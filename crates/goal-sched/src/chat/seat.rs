@@ -20,15 +20,14 @@ const TOOL_BYTES: usize = 16 * 1024;
 
 #[derive(Default)]
 pub(super) struct Seat {
-    occupant: tokio::sync::Mutex<Occupant>,
+    outfit: tokio::sync::Mutex<Option<Arc<dyn Outfit>>>,
+    /// Locked for the whole of a turn.
+    agent: tokio::sync::Mutex<Option<Occupant>>,
     memory: Mutex<Memory>,
 }
 
-#[derive(Default)]
-struct Occupant {
-    outfit: Option<Arc<dyn Outfit>>,
-    agent: Option<(Option<AgentSetup>, Box<dyn Agent>)>,
-}
+/// An agent, and what it was started for.
+type Occupant = (Option<AgentSetup>, Box<dyn Agent>);
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -52,7 +51,7 @@ impl Seat {
         name: &str,
         setup: &Setup,
     ) -> Result<Arc<dyn Outfit>, SetupError> {
-        Ok(match &mut self.occupant.lock().await.outfit {
+        Ok(match &mut *self.outfit.lock().await {
             Some(outfit) => outfit.clone(),
             none => none.insert(host.outfit(name, setup).await?).clone(),
         })
@@ -60,17 +59,15 @@ impl Seat {
 
     /// Whether [`Seat::vacate`] would do anything.
     pub(super) fn is_taken(&self, keeps_leftovers: bool) -> bool {
-        self.occupant
-            .try_lock()
-            .is_ok_and(|seated| seated.agent.is_some() || (seated.outfit.is_some() && !keeps_leftovers))
+        self.agent.try_lock().is_ok_and(|agent| agent.is_some())
+            || (!keeps_leftovers && self.outfit.try_lock().is_ok_and(|outfit| outfit.is_some()))
     }
 
     pub(super) async fn vacate(&self, keeps_leftovers: bool) {
-        let mut occupant = self.occupant.lock().await;
-        if let Some((_, mut agent)) = occupant.agent.take() {
+        if let Some((_, mut agent)) = self.agent.lock().await.take() {
             agent.close().await;
         }
-        if let Some(outfit) = occupant.outfit.take_if(|_| !keeps_leftovers) {
+        if let Some(outfit) = self.outfit.lock().await.take_if(|_| !keeps_leftovers) {
             outfit.end_leftovers().await;
         }
         self.memory().allowed.clear();
@@ -92,13 +89,19 @@ pub(super) struct Seated {
     pub(super) agents: Arc<dyn Outfit>,
     /// The goal's own outfit, unless this is for a message alone.
     pub(super) goals: Option<Arc<dyn Outfit>>,
-    pub(super) is_persons: bool,
+    /// Whose message the turn is, if it is one.
+    pub(super) sender: Option<Origin>,
     /// Whether the last turn's tool calls are evidence for this goal.
     pub(super) overhears: bool,
     pub(super) relay: Option<Relay>,
 }
 
 impl Seated {
+    /// Whether the turn is a message of the owner's that belongs to no goal.
+    pub(super) fn is_owners_alone(&self) -> bool {
+        self.goals.is_none() && self.sender == Some(Origin::Owner)
+    }
+
     fn own(&self) -> &dyn Outfit {
         &**self.goals.as_ref().unwrap_or(&self.agents)
     }
@@ -134,7 +137,7 @@ impl Outfit for Seated {
     }
 
     fn own_tools(&self) -> Vec<Rule> {
-        let allowed = self.goals.is_none().then(|| self.seat.memory().allowed.clone());
+        let allowed = self.is_owners_alone().then(|| self.seat.memory().allowed.clone());
         [self.agents.own_tools(), allowed.unwrap_or_default()].concat()
     }
 
@@ -161,25 +164,25 @@ struct Guest {
 #[async_trait]
 impl Agent for Guest {
     async fn turn(&mut self, turn: &Turn<'_>, observer: &dyn Observer) -> Result<String, TurnError> {
-        let Seated { seat, agents, relay, is_persons, .. } = &self.seated;
+        let Seated { seat, agents, relay, sender, .. } = &self.seated;
         if let Some(relay) = relay.as_ref().filter(|relay| relay.prompt == turn.prompt) {
             let letter = Letter {
                 text: relay.prompt.clone(),
-                origin: relay.author,
                 is_chat: true,
-                settings: Default::default(),
+                is_repeated: true,
+                ..Letter::new(String::new(), relay.author)
             };
             let answer =
                 turn.cancel.run_until_cancelled(relay.node.send(letter)).await.ok_or(TurnError::Cancelled)?;
             return Ok(goal_core::text::fenced(&answer?));
         }
-        let mut occupant = seat.occupant.lock().await;
+        let mut occupant = seat.agent.lock().await;
         // Rules are applied by the runner, so a new one needs no restart.
         let setup = self.spec.agent.clone().map(|agent| AgentSetup { allowed_tools: Vec::new(), ..agent });
-        if let Some((_, mut other)) = occupant.agent.take_if(|(seated, _)| *seated != setup) {
+        if let Some((_, mut other)) = occupant.take_if(|(seated, _)| *seated != setup) {
             other.close().await;
         }
-        let (_, agent) = match &mut occupant.agent {
+        let (_, agent) = match &mut *occupant {
             Some(seated) => seated,
             none => none.insert((setup, agents.agent(&self.spec)?)),
         };
@@ -197,7 +200,7 @@ impl Agent for Guest {
             let is_lost = matches!(&ended, Err(TurnError::Failed(failure)) if failure.class == FailureClass::LostConversation);
             seat.memory().conversation.take_if(|_| is_lost);
             // A goal starts afresh by itself, with a prompt that is made for that.
-            if !(is_lost && *is_persons && conversation.take().is_some()) {
+            if !(is_lost && sender.is_some() && conversation.take().is_some()) {
                 return ended;
             }
         }

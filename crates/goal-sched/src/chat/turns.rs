@@ -32,9 +32,9 @@ impl Stage {
         (Runner { store, outfit: Arc::new(seated), watcher: narrator.clone(), clock }, narrator)
     }
 
-    async fn seated(&self, setup: &crate::Setup, is_persons: bool) -> Seated {
+    async fn seated(&self, setup: &crate::Setup, sender: Option<goal_core::Origin>) -> Seated {
         let agents = or_unfit(self.seat.outfit(&*self.host, &self.desk.node.claim_key(), setup).await);
-        Seated { seat: self.seat.clone(), agents, goals: None, is_persons, overhears: false, relay: None }
+        Seated { seat: self.seat.clone(), agents, goals: None, sender, overhears: false, relay: None }
     }
 
     /// Has a goal with protected files look at them before and after a go that is not its own.
@@ -57,7 +57,7 @@ impl Stage {
     ) -> Result<Option<Queued>, SetupError> {
         let Queued { letter, reply, .. } = message;
         let setup = self.desk.with(&letter.settings).setup().await?;
-        let (runner, _) = self.runner(self.seated(&setup, true).await);
+        let (runner, _) = self.runner(self.seated(&setup, Some(letter.origin)).await);
         let spec = Spec { objective: letter.text.clone(), ..setup.template };
         let (answer, _) = runner.converse(spec, letter.text, stop).await;
         if let Err(failure) = &answer {
@@ -90,7 +90,7 @@ impl Stage {
             goals: Some(or_unfit(self.host.outfit(id, &setup).await)),
             overhears: matches!(first, Event::Overheard(_)),
             relay: author.map(|author| Relay { node: self.node.clone(), prompt, author }),
-            ..self.seated(&setup, message.is_some()).await
+            ..self.seated(&setup, message.as_ref().map(|message| message.letter.origin)).await
         });
         let after = runner.go_on(first, id, claim.as_mut(), &stop).await?.goal;
         desk.wake_ended(&goal, &after, id).await?;
@@ -127,7 +127,7 @@ impl Watcher for Narrator {
             if reply.is_some() {
                 *self.reply.lock().unwrap_or_else(PoisonError::into_inner) = reply;
             }
-            if !(self.seated.is_persons && matches!(what, Happening::TurnStarted { .. })) {
+            if !(self.seated.sender.is_some() && matches!(what, Happening::TurnStarted { .. })) {
                 describe::entry(&stored.goal, what)
                     .iter()
                     .for_each(|(tone, line)| self.scribe.node.feed.note(*tone, line));
@@ -147,7 +147,7 @@ impl Watcher for Narrator {
 
     async fn ask(&self, tool: &ToolUse) -> Answer {
         let answer = self.scribe.node.feed.ask(describe::request(tool)).await;
-        if answer == Answer::Always && self.seated.goals.is_none() {
+        if answer == Answer::Always && self.seated.is_owners_alone() {
             self.seated.seat.memory().allowed.extend(tool.rules());
         }
         answer

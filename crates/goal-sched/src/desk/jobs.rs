@@ -10,15 +10,15 @@ use crate::describe;
 
 impl Desk {
     /// Makes a standing job, and says when it first wakes.
-    pub async fn add_job(
+    pub(crate) async fn add_job(
         &self,
-        origin: Origin,
+        letter: &crate::Letter,
         setup: &Setup,
         schedule: Schedule,
         task: String,
     ) -> Result<String, StoreError> {
         let spec = setup.scheduled(task, Recurrence { standing: true, ..Recurrence::new(schedule) });
-        Ok(describe::headline(&self.create(origin, spec, Default::default()).await?.goal))
+        Ok(describe::headline(&self.create(letter.origin, spec, letter.fields.clone()).await?.goal))
     }
 
     /// The node's scheduled goals that match.

@@ -19,6 +19,8 @@ pub struct Setup {
     pub settings: Settings,
     /// The same, as a document.
     pub config: Config,
+    /// The hub that the user's own file names.
+    pub users_hub: Option<String>,
     /// What is admitted of the node's alone.
     pub own: Config,
     /// What a new scheduled goal starts from.
@@ -77,7 +79,7 @@ impl Desk {
 
     fn setup_with(&self, state: &NodeState) -> Result<Setup, StoreError> {
         let user = Config::read(&self.home.config())?.unwrap_or_default();
-        user.settings(&self.home.config())?;
+        let users_hub = user.settings(&self.home.config())?.hub;
         let (folder, trusted) = (self.node.folder(), state.trusted.clone().unwrap_or_default());
         let layered = |own: &Config| {
             let mut config = user.clone().under(own).under(&state.overrides).under(&self.overrides);
@@ -112,6 +114,7 @@ impl Desk {
         Ok(Setup {
             settings,
             config,
+            users_hub,
             own: in_force,
             template,
             file,

@@ -63,7 +63,11 @@ fn lock(machine: &Machine, spec: &Spec) -> Result<(PathBuf, Option<FolderLock>),
 }
 
 pub async fn create(machine: &Machine, args: &Options, order: Order) -> Result<Prepared, Error> {
-    machine.require_owner("start a continuous goal")?;
+    machine.require_owner(if matches!(order, Order::Goal(_)) {
+        "start a continuous goal"
+    } else {
+        "start a run"
+    })?;
     let project = machine.project().await?;
     let desk = machine.desk(project.node(args.node.as_deref().unwrap_or(DEFAULT_NODE))?);
     let setup = usable_setup(&desk).await?;
