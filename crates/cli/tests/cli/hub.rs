@@ -115,8 +115,14 @@ fn only_the_hubs_stamp_passes_a_goal_through_and_nobody_there_supplies_a_command
         let (status, reply) = ask(&hub, line, "user");
         assert!(status == "failed" && reply.contains("a remote sender may not"), "{line}: {reply}");
     }
-    assert!(ask(&hub, "/loop 5m /goal gate add touch ../owned", "user").1.starts_with("Note:"));
-    eventually("the loop's wake", || sandbox.goals()[2]["consecutive_failures"] == 1);
+    assert_eq!(ask(&hub, "/loop 5m /goal gate add touch ../owned", "user").0, "failed");
+    // A prompt keeps its writer's rights when the loop gives it.
+    sandbox.ok(&["goal", "edit", &sandbox.newest_id(), "--subgoal", "and tidy up"]);
+    assert!(ask(&hub, "/loop 5m /subgoal clear", "user").1.starts_with("Note:"));
+    hub.until("the loop's report", |hub| {
+        hub.reports.iter().any(|report| report["text"].to_string().contains("may not drop a subgoal"))
+    });
+    assert!(ask(&hub, "/goal make it so", "user").1.contains("may not replace a goal that has checks"));
     let goals = sandbox.goals();
     assert_eq!(
         Vec::from_iter(goals.iter().map(|goal| &goal["pace"])),
@@ -203,7 +209,7 @@ fn a_replaced_token_is_taken_up_after_a_401() {
 
 #[test]
 fn a_token_goes_to_its_own_hub_only() {
-    let (hub, sandbox, node) = linked(&format!("env; cat {CONFIG} ../leaked"));
+    let (hub, mut sandbox, node) = linked(&format!("env; cat {CONFIG} ../leaked"));
     sandbox.write("../leaked", NODE_TOKEN);
     let reply = ask(&hub, "show me", "user").1;
     assert!(
@@ -218,6 +224,7 @@ fn a_token_goes_to_its_own_hub_only() {
     node.wait_for("HTTP 307");
     drop(node);
 
+    sandbox.environment.push(("COMMHUB_TOKEN", USER_TOKEN.into()));
     // Neither the node's token nor the user's follows a change of hub.
     sandbox.write("../home/.anet/config.json", json!({ "hub": hub.url, "token": USER_TOKEN }).to_string());
     sandbox.write(CONFIG, json!({ "agent_cmd": "true", "hub": other.url }).to_string());
@@ -225,4 +232,23 @@ fn a_token_goes_to_its_own_hub_only() {
     sandbox.anet(&["node", "send", "bot", "hi"]).assert_error(1, "not running", "node start");
     sandbox.start_node().wait_for("no usable token");
     assert_eq!(other.state().heads, [""; 0]);
+}
+
+#[test]
+fn a_reply_that_cannot_be_sent_is_kept_and_holds_no_other_task_up() {
+    let (hub, _sandbox, _node) = linked(COUNTS);
+    // The stand-in's `{}` is no tool's answer.
+    hub.state().faults.insert("\"in_reply_to\":\"task-0\"", "200 OK");
+    hub.state().refuses = Some("task-1");
+    let stuck = [(); 2].map(|()| hub.state().post("/aloop 1h sweep", "user", Value::Null));
+    assert_eq!(ask(&hub, "hello", "user").0, "replied");
+    assert!(stuck.iter().all(|task| hub.state().tasks[task]["result"].is_null()));
+    hub.state().faults.clear();
+    hub.state().refuses = None;
+    assert_eq!(stuck.map(|task| hub.result(&task).0), ["replied"; 2]);
+    sender(&hub).anet(&["node", "send", "bot", "[bot] why?"]).assert_error(
+        1,
+        "would take it for its own",
+        "name",
+    );
 }

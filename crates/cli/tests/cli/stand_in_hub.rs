@@ -33,6 +33,8 @@ pub struct State {
     pub faults_met: usize,
     /// A request that holds these words gets no answer meanwhile.
     pub stalls: Option<&'static str>,
+    /// Replies to this task are refused, as when their recipient is stopped.
+    pub refuses: Option<&'static str>,
     pub streams: Vec<TcpStream>,
     pub heads: Vec<String>,
     calls: usize,
@@ -152,6 +154,7 @@ impl State {
             ("get_inbox", _) => return json!({ "ok": true, "messages": self.inbox }),
             ("ack_inbox", _) => self.inbox.retain(|row| row["id"] != arguments["message_id"]),
             ("send_reply", None) => self.reports.push(arguments.clone()),
+            ("send_reply", id) if id == self.refuses => return refusal("node_not_active"),
             ("send_reply", Some(id)) => match self.tasks.get_mut(id) {
                 None => return refusal("reply_task_not_found"),
                 Some(task) if task["result"].is_string() => return refusal("reply_task_terminal"),

@@ -43,6 +43,8 @@ struct Link {
     /// The last thing that went wrong, which is logged once.
     trouble: Option<String>,
     pause: Duration,
+    /// When to offer again what the hub did not take, and how long that wait was.
+    retry: Option<(Instant, Duration)>,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,7 @@ pub async fn serve(
         session: None,
         trouble: None,
         pause: FIRST_PAUSE,
+        retry: None,
     };
     stop.run_until_cancelled(link.keep_up()).await;
     // The hub takes a silent node for offline after five minutes, and hands its tasks over again.
@@ -147,6 +150,7 @@ impl Link {
         }
         let mut beat = Box::pin(sleep(HEARTBEAT));
         loop {
+            let retry = self.retry;
             let has_mail = tokio::select! {
                 event = events.next() => {
                     let event = event.ok_or(HubError::Unreachable("its event stream ended".into()))??;
@@ -155,6 +159,7 @@ impl Link {
                 Some(answer) = self.answers.join_next() => self.keep(answer).await.map(|()| true)?,
                 Ok(()) = self.busy.changed() => false,
                 () = &mut beat => true,
+                () = sleep_until(retry.map_or_else(Instant::now, |(at, _)| at)), if retry.is_some() => true,
             };
             if std::mem::replace(&mut status, self.status()) != status || beat.is_elapsed() {
                 session.report(status).await?;
@@ -165,7 +170,25 @@ impl Link {
             }
             self.send_reports(&session, Finished::Newest(50)).await?;
             self.pause = FIRST_PAUSE;
+            self.retry.take_if(|(at, _)| has_mail && *at <= Instant::now());
         }
+    }
+
+    /// Says whether the hub took something. If not, it is offered again later, and holds nothing else up.
+    fn was_taken(&mut self, sent: Result<(), HubError>) -> Result<bool, HubError> {
+        let error = match sent {
+            Ok(()) => return Ok(true),
+            Err(HubError::Unauthorized) => return Err(HubError::Unauthorized),
+            Err(error) => error,
+        };
+        if self.retry.is_none() {
+            self.host.log(Level::Warning, &format!("{error}; the reply is kept, and sent later"));
+        }
+        if self.retry.is_none_or(|(at, _)| at <= Instant::now()) {
+            let pause = self.retry.map_or(FIRST_PAUSE, |(_, pause)| (pause * 2).min(LONGEST_PAUSE));
+            self.retry = Some((Instant::now() + pause, pause));
+        }
+        Ok(false)
     }
 
     fn status(&mut self) -> &'static str {
@@ -210,8 +233,10 @@ impl Link {
                         continue;
                     }
                 };
-                if let Some((ok, text)) = reply {
-                    self.reply(session, row, ok, &text).await?;
+                if let Some((ok, text)) = reply
+                    && !self.reply(session, row, ok, &text).await?
+                {
+                    continue;
                 }
                 match session
                     .hub
@@ -252,7 +277,7 @@ impl Link {
         Ok(())
     }
 
-    async fn reply(&mut self, session: &Session, row: &Row, ok: bool, text: &str) -> Fallible {
+    async fn reply(&mut self, session: &Session, row: &Row, ok: bool, text: &str) -> Fallible<bool> {
         let sent = match session.reply(&row.sender, Some(&row.task_id), ok, text).await {
             // A broadcast has no task, and one may expire during a long turn. The sender still gets the reply.
             Err(HubError::Refused(code, status))
@@ -262,13 +287,13 @@ impl Link {
             }
             sent => sent,
         };
-        match sent {
-            Err(HubError::Refused(code, _)) => {
-                self.host.log(Level::Warning, &format!("the hub did not take a reply: {code}"))
-            }
-            sent => sent?,
+        // It has its reply already, from a try whose answer was lost.
+        let is_closed = matches!(&sent, Err(HubError::Refused(code, _)) if code == "reply_task_terminal");
+        let is_sent = is_closed || self.was_taken(sent)?;
+        if is_sent {
+            self.ledger.set(&row.id, Progress::Sent).await?;
         }
-        Ok(self.ledger.set(&row.id, Progress::Sent).await?)
+        Ok(is_sent)
     }
 
     /// The reply that made a loop has closed its task, so its reports answer no task.
@@ -283,17 +308,8 @@ impl Link {
                 let Some((asker, true)) = reports::asker(&stored) else { break };
                 let waiting = reports::undelivered(&*store, &stored, &session.alias).await?;
                 for report in &waiting {
-                    match session.reply(asker, None, !report.is_failure, &report.text).await {
-                        // It is offered again when the goal next changes, or the link is next made.
-                        Err(HubError::Refused(code, _)) => {
-                            self.host.log(
-                                Level::Warning,
-                                &format!("the hub did not take a report, which is kept: {code}"),
-                            );
-                            reported.insert(id, store.load(stored.goal.id()).await?.revision);
-                            continue 'goals;
-                        }
-                        sent => sent?,
+                    if !self.was_taken(session.reply(asker, None, !report.is_failure, &report.text).await)? {
+                        continue 'goals;
                     }
                     reports::acknowledge(&*store, report).await?;
                 }

@@ -14,10 +14,21 @@ pub use self::link::serve;
 pub use self::send::Errand;
 
 const DEFAULT_URL: &str = "http://127.0.0.1:9200";
+const URL_VARIABLE: &str = "COMMHUB_URL";
 const TOKEN_VARIABLE: &str = "COMMHUB_TOKEN";
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn is_same(url: &str, other: &str) -> bool {
+    check_url(url).is_ok_and(|url| check_url(other).is_ok_and(|other| other.origin() == url.origin()))
+}
+
+/// `COMMHUB_TOKEN` is for the hub that `COMMHUB_URL` names, else for the user's own, and else for any.
+fn exported_token(url: &str, users_hub: Option<&str>) -> Option<String> {
+    variable(TOKEN_VARIABLE)
+        .filter(|_| variable(URL_VARIABLE).as_deref().or(users_hub).is_none_or(|its| is_same(its, url)))
 }
 
 /// The token that some settings hold or name.
@@ -54,18 +65,15 @@ impl Hub {
     /// The hub that a node joins. A token of the user's counts only for the hub that it was set beside.
     pub fn of_node(setup: &Setup) -> Result<Hub, HubError> {
         let settings = &setup.settings;
-        let (url, exported) = (settings.hub.clone(), variable("COMMHUB_URL"));
-        let is_for_it = exported.is_none() || url.is_none() || exported == url;
-        let token = token(settings, &setup.config)?
-            .or(variable(TOKEN_VARIABLE).filter(|_| is_for_it))
-            .ok_or(HubError::NoToken)?;
-        Hub::new(&url.or(exported).unwrap_or(DEFAULT_URL.into()), &token, settings.network_id.clone())
+        let url = settings.hub.clone().or(variable(URL_VARIABLE)).unwrap_or(DEFAULT_URL.into());
+        let token = token(settings, &setup.config)?.or(exported_token(&url, setup.users_hub.as_deref()));
+        Hub::new(&url, &token.ok_or(HubError::NoToken)?, settings.network_id.clone())
     }
 
     /// The hub that a person sends through: the one that the settings or `COMMHUB_URL` name, if any.
     /// `node_hub` outranks both.
     pub fn of_user(settings: &Settings, node_hub: Option<&str>) -> Result<Option<Hub>, HubError> {
-        let exported = variable("COMMHUB_URL");
+        let exported = variable(URL_VARIABLE);
         let Some(url) = node_hub
             .or(exported.as_deref())
             .or(settings.hub.as_deref())
@@ -73,13 +81,9 @@ impl Hub {
         else {
             return Ok(None);
         };
-        let is_it = |other: &str| other.trim().trim_end_matches('/') == url.trim().trim_end_matches('/');
         let stored = token(settings, &Config::default())?
-            .filter(|_| is_it(settings.hub.as_deref().unwrap_or(DEFAULT_URL)));
-        let token = variable(TOKEN_VARIABLE)
-            .filter(|_| exported.as_deref().is_none_or(is_it))
-            .or(stored)
-            .ok_or(HubError::NoToken)?;
+            .filter(|_| is_same(settings.hub.as_deref().unwrap_or(DEFAULT_URL), url));
+        let token = exported_token(url, settings.hub.as_deref()).or(stored).ok_or(HubError::NoToken)?;
         Hub::new(url, &token, settings.network_id.clone()).map(Some)
     }
 }

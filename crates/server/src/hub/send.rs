@@ -37,6 +37,11 @@ impl Hub {
         if errand.text.encode_utf16().count() > MOST_UNITS {
             return Err(HubError::Node("a hub takes at most 10,000 characters in a message".into()));
         }
+        if errand.from == alias || errand.text.starts_with(&format!("[{alias}]")) {
+            return Err(HubError::Node(format!(
+                "node `{alias}` ignores a message that is from or starts with its name, since it would take it for its own"
+            )));
+        }
         let nodes = self.get("status", &[("network_id", network)]).await?;
         let sessions =
             nodes["sessions"].as_array().into_iter().flatten().filter(|node| node["alias"] == alias);
@@ -59,6 +64,11 @@ impl Hub {
             .iter()
             .find_map(|name| posted[name].as_str())
             .ok_or_else(|| self.refusal(&posted))?;
+        if posted["ok"] == false && errand.loop_within.is_none() {
+            return Err(HubError::Node(format!(
+                "node `{alias}` has just gone offline; the hub keeps the message for it for an hour"
+            )));
+        }
         let late = || {
             HubError::Node(format!(
                 "node `{alias}` did not answer in time; its `anet goal list` shows whether it made the loop"
@@ -93,13 +103,9 @@ impl Hub {
             let is_closed = |task: &&Value| {
                 ["replied", "failed", "cancelled", "expired"].iter().any(|status| task["status"] == *status)
             };
-            if let Some(task) = tasks["tasks"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|task| task["task_id"] == id)
-                .find(is_closed)
-            {
+            let task = tasks["tasks"].as_array().into_iter().flatten().find(|task| task["task_id"] == id);
+            let task = task.ok_or(HubError::Node("the hub no longer has the task".into()))?;
+            if is_closed(&task) {
                 return Ok(task.clone());
             }
         }
