@@ -17,7 +17,8 @@ function showTimes(root) {
   for (const time of root.querySelectorAll("time")) {
     const seconds = (Date.parse(time.dateTime) - Date.now()) / 1000;
     const length = Math.abs(seconds);
-    const [size, unit] = length < 60 ? [1, "s"] : length < 5400 ? [60, "m"] : length < 172800 ? [3600, "h"] : [86400, "d"];
+    const [size, unit] =
+      length < 60 ? [1, "s"] : length < 5400 ? [60, "m"] : length < 172800 ? [3600, "h"] : [86400, "d"];
     const span = `${Math.round(length / size)}${unit}`;
     const words = length < 1 ? "now" : seconds > 0 ? `in ${span}` : `${span} ago`;
     if (time.textContent !== words) time.textContent = words;
@@ -57,20 +58,31 @@ function arrange(live, order) {
   });
 }
 
+/**
+ * Goes by a control's words, since its old place may now be that of Clear. A button that has gone, as Pause
+ * does, gives way to the first.
+ * @param {string} id The part that had the focus.
+ * @param {Element} old
+ */
+function refocus(id, old) {
+  const controls = /** @type {HTMLElement[]} */ ([
+    ...(document.getElementById(id)?.querySelectorAll(CONTROLS) ?? []),
+  ]);
+  const alike = controls.filter((control) => control.tagName === old.tagName);
+  const same = alike.find((control) => control.textContent === old.textContent);
+  (same ?? alike[0] ?? controls[0])?.focus({ preventScroll: true });
+}
+
 /** @param {HTMLElement} live @param {Update} update */
 function apply(live, update) {
   tell("offline", update.problem ?? "");
   const focused = document.activeElement;
   const holder = focused?.closest("#live > *");
-  const index = holder && focused ? [...holder.querySelectorAll(CONTROLS)].indexOf(focused) : -1;
   const follows = composer && innerHeight + scrollY >= document.body.scrollHeight - 80;
   for (const html of update.parts ?? []) place(live, html);
   if (update.order) arrange(live, update.order);
   if (update.version) live.dataset.version = update.version;
-  if (holder && document.activeElement !== focused) {
-    const controls = document.getElementById(holder.id)?.querySelectorAll(CONTROLS);
-    /** @type {HTMLElement | undefined} */ (controls?.[index] ?? controls?.[0])?.focus({ preventScroll: true });
-  }
+  if (focused && holder && document.activeElement !== focused) refocus(holder.id, focused);
   if (follows) scrollTo(0, document.body.scrollHeight);
 }
 
@@ -90,7 +102,10 @@ function follow(live) {
     source.onerror = () => {
       source?.close();
       delete live.dataset.connected;
-      tell("offline", "The dashboard does not answer, so this page is out of date. If it was restarted, open its new address.");
+      tell(
+        "offline",
+        "The dashboard does not answer, so this page is out of date. If it was restarted, open its new address.",
+      );
       setTimeout(connect, 2000);
     };
   };
@@ -101,7 +116,9 @@ function follow(live) {
 /** @param {HTMLFormElement} form @param {HTMLElement | null} button */
 async function post(form, button) {
   const navigates = "navigates" in form.dataset;
-  const body = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  const body = new URLSearchParams(
+    [...new FormData(form, button)].map(([name, value]) => [name, String(value)]),
+  );
   const box = form === composer && !body.has("interrupt") ? form.querySelector("textarea") : null;
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   let problem = "The dashboard does not answer. Nothing was sent.";
@@ -111,6 +128,7 @@ async function post(form, button) {
     const response = await fetch(url, { method: "POST", body, redirect: navigates ? "follow" : "manual" });
     if (response.ok) location.assign(response.url);
     const page = new DOMParser().parseFromString(response.ok ? "" : await response.text(), "text/html");
+    for (const code of page.querySelectorAll("code")) code.replaceWith(`“${code.textContent}”`);
     problem = (page.getElementById("problem") ?? page.body).textContent ?? "";
   } catch {
     // The words above stand.
@@ -130,15 +148,17 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("click", (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
   if (target.id === "toast") tell("toast", "");
-  if (target.dataset.copy) navigator.clipboard.writeText(target.dataset.copy).then(() => target.replaceChildren("Copied"));
+  if (target.dataset.copy)
+    navigator.clipboard.writeText(target.dataset.copy).then(() => target.replaceChildren("Copied"));
 });
 
 composer?.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
-  if (event.key === "Escape") composer.requestSubmit(composer.querySelector("button[name=interrupt]") ?? undefined);
+  if (event.key === "Escape")
+    composer.requestSubmit(composer.querySelector("button[name=interrupt]") ?? undefined);
   if (event.key === "Enter" && !event.shiftKey && event.target instanceof HTMLTextAreaElement) {
     event.preventDefault();
-    composer.requestSubmit();
+    if (event.target.value.trim()) composer.requestSubmit();
   }
 });
 

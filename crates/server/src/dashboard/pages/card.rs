@@ -6,7 +6,7 @@ use goal_sched::describe::{self, Tone};
 use goal_store::{NodeStore, StoreError, Stored};
 use maud::{Markup, html};
 
-use super::{chat_path, class, goal_path, time, with_id};
+use super::{chat_path, class, goal_path, time, with_code, with_id};
 use crate::dashboard::{Site, nodes};
 
 const MOST_MARKS: usize = 12;
@@ -41,6 +41,7 @@ pub(super) fn marks(entries: &[Entry]) -> Vec<Mark> {
             (Happening::Verdict { verdict, .. }, _) if verdict.verdict != Decision::Met => {
                 (Tone::Doubtful, "not met yet")
             }
+            (Happening::Stopped { status: Status::Blocked(_), .. }, _) => (Tone::Bad, "blocked"),
             (_, "wake") => {
                 marks.push((Tone::Strong, "under way"));
                 continue;
@@ -81,11 +82,11 @@ impl Card<'_> {
                     p.meta {
                         span.pill { (state) }
                         code { (goal.short_id()) }
-                        span { (plain(&node.name)) }
+                        span { "on " (plain(&node.name)) }
                         span { (goal.spec().recurrence().map_or("continuous".into(), describe::pace)) }
                         span { (self.when()) }
                     }
-                    @if let Some(why) = self.why() { p.why { (why) } }
+                    @if let Some(why) = self.why() { p.why { (with_code(&why)) } }
                 }
                 .figures { (figures(goal, site)) (self.strip()) }
                 (self.actions())

@@ -29,7 +29,7 @@ pub(in crate::dashboard) async fn page(
         .chat {
             nav.nodes aria-label="Nodes" {
                 @for other in site.nodes().await? {
-                    a href=(site.url(&chat_path(&other))) aria-current=[(other == *node).then_some("page")] {
+                    a.node href=(site.url(&chat_path(&other))) aria-current=[(other == *node).then_some("page")] {
                         (plain(&other.name)) small { (project_name(&other)) }
                     }
                 }

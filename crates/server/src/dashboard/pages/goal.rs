@@ -12,7 +12,7 @@ use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::card::{Card, marks, page_of};
-use super::{Section, Which, class, goal_path, layout, plot, time, with_id};
+use super::{Section, Which, class, goal_path, layout, plot, short_path, time, with_id};
 use crate::dashboard::live::{self, LOOK_EVERY, Part, Source};
 use crate::dashboard::{Problem, Site};
 
@@ -97,7 +97,7 @@ fn facts(goal: &Goal) -> Markup {
     let mut rows = vec![
         ("Objective", spec.objective.clone()),
         ("Why", goal.detail().into()),
-        ("Folder", spec.folder.display().to_string()),
+        ("Folder", short_path(&spec.folder)),
     ];
     rows.extend(describe::setup(spec));
     rows.extend(

@@ -13,7 +13,7 @@ use goal_store::{Claim, Finished, Stored};
 use maud::html;
 
 use super::card::{Card, recent_marks};
-use super::{Section, Which, layout, project_name};
+use super::{Section, Which, layout, project_name, short_path};
 use crate::dashboard::live::{self, LOOK_EVERY, Part, Source};
 use crate::dashboard::{Problem, Site};
 
@@ -122,12 +122,13 @@ fn arrange(site: &Site, rows: Vec<&Row>, all: bool) -> Vec<Part> {
     let count = |group| rows.iter().filter(|row| row.group == group).count();
     let summary = html! {
         h1 { "Goals" }
-        ul.totals {
-            @for (group, name, tone) in GROUPS {
-                li.(if count(group) > 0 { tone } else { "plain" }) { strong { (count(group)) } " " (name) }
+        @if !rows.is_empty() {
+            ul.totals {
+                @for (group, name, tone) in GROUPS {
+                    li.(if count(group) > 0 { tone } else { "plain" }) { strong { (count(group)) } " " (name) }
+                }
             }
-        }
-        @if rows.is_empty() {
+        } @else {
             .empty {
                 h2 { "No goals yet" }
                 p { "A goal keeps an agent working until its checks pass, or wakes it on a schedule." }
@@ -145,7 +146,7 @@ fn arrange(site: &Site, rows: Vec<&Row>, all: bool) -> Vec<Part> {
     for rows in projects {
         for (index, group) in rows.chunk_by(|a, b| a.group == b.group).enumerate() {
             let (node, name) = (&group[0].stored.node, GROUPS[group[0].group as usize].1);
-            let path = node.project.to_string_lossy();
+            let path = short_path(&node.project);
             let heading = html! {
                 @if index == 0 { h2.project { (project_name(node)) " " span.faint { (plain(&path)) } } }
                 p.group { (name) }

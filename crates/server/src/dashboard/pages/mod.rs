@@ -7,6 +7,8 @@ pub(super) mod goal;
 pub(super) mod goals;
 mod plot;
 
+use std::path::Path;
+
 use axum::response::Html;
 use goal_core::Timestamp;
 use goal_core::text::plain;
@@ -68,8 +70,8 @@ fn layout(site: &Site, section: Section, title: &str, content: Markup) -> Html<S
                     a.button.primary href=(site.url("/new")) { "New goal" }
                 }
                 p #offline role="status" hidden {}
-                main { (content) }
                 p #toast role="alert" hidden {}
+                main { (content) }
             }
         }
     };
@@ -80,11 +82,19 @@ pub(super) fn problem(site: &Site, words: &str) -> Html<String> {
     let content = html! {
         .empty {
             h1 { "That did not work" }
-            p #problem .text { (plain(words)) }
+            p #problem .text { (with_code(&plain(words))) }
             a.button href=(site.url("/")) { "Back to the goals" }
         }
     };
     layout(site, Section::Goals, "Problem", content)
+}
+
+/// Shows what stands between backticks as code.
+fn with_code(words: &str) -> Markup {
+    if !words.matches('`').count().is_multiple_of(2) {
+        return html! { (words) };
+    }
+    html! { @for (index, piece) in words.split('`').enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } } }
 }
 
 /// The page's script turns it into `in 5m` or `2h ago`, and keeps it so.
@@ -99,6 +109,14 @@ fn class(tone: Tone) -> &'static str {
         Tone::Good => "good",
         Tone::Doubtful => "doubtful",
         Tone::Bad => "bad",
+    }
+}
+
+/// With `~` for the home folder.
+fn short_path(path: &Path) -> String {
+    match std::env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
+        Some(rest) => Path::new("~").join(rest).display().to_string(),
+        None => path.display().to_string(),
     }
 }
 
