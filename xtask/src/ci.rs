@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::agents::{BIOME, Package, TYPESCRIPT};
 use crate::cargo::{self, cargo};
 use crate::command;
 
@@ -11,6 +12,15 @@ const LINTS: [&str; 4] = [
     "clippy --workspace --all-targets -- --deny warnings",
     "clippy --package goal-judge --no-default-features --all-targets -- --deny warnings",
     "doc --workspace --no-deps",
+];
+
+const ASSETS: &str = "crates/server/assets";
+const ASSET_LINTS: [(&Package, &str); 2] = [
+    (
+        &TYPESCRIPT,
+        "--allowJs --checkJs --strict --noEmit --target es2023 --module es2022 --moduleDetection force live.js",
+    ),
+    (&BIOME, "ci --error-on-warnings --colors=off"),
 ];
 
 /// From the bottom up. A crate may use only the crates of lower layers.
@@ -28,6 +38,13 @@ const FORBIDDEN: [(&str, &str); 1] = [("goal-store", "goal-process")];
 /// Runs every check, so that one run shows all that is wrong.
 pub fn run() -> Result<()> {
     let mut results = vec![check("layers", check_layers), check("goal-core has no runtime", check_core)];
+    results.extend(ASSET_LINTS.map(|(tool, arguments)| {
+        check(&format!("{} {arguments}", tool.command), || {
+            command::run(
+                tool.tool()?.args(arguments.split(' ')).current_dir(crate::workspace_root().join(ASSETS)),
+            )
+        })
+    }));
     results.extend(LINTS.map(|lint| {
         check(&format!("cargo {lint}"), || command::run(cargo(lint).env("RUSTDOCFLAGS", "--deny warnings")))
     }));

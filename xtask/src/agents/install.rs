@@ -24,6 +24,12 @@ pub const INSPECTOR: Package = Package {
     version: "2.19.0",
     file: ".bin/mcp-inspector",
 };
+/// Checks the types of the dashboard's script.
+pub const TYPESCRIPT: Package =
+    Package { command: "tsc", npm: "typescript", version: "7.1.2", file: ".bin/tsc" };
+/// Lints the dashboard's script and styles, and checks their format.
+pub const BIOME: Package =
+    Package { command: "biome", npm: "@biomejs/biome", version: "2.6.12", file: ".bin/biome" };
 /// What Grok's install script would do.
 const UNPACK: &str = "const to = process.argv[1]; \
     fs.writeFileSync(to, zlib.brotliDecompressSync(fs.readFileSync(to + '.br')), {mode: 0o755})";
@@ -45,6 +51,15 @@ pub fn install_packages<'a>(packages: impl IntoIterator<Item = &'a Package>) -> 
 }
 
 impl Package {
+    /// Installs a tool that needs no seal, and gives the command that runs it on the pinned Node.js.
+    pub fn tool(&self) -> Result<Command> {
+        install_packages([self])?;
+        let bin = cache()?.join("bin");
+        let mut node = Command::new(bin.join(NODE.command));
+        node.arg(bin.join(self.command));
+        Ok(node)
+    }
+
     /// The link is made last, so an install that was cut off is done again.
     fn install(&self, cache: &Path) -> Result<()> {
         let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };

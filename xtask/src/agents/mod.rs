@@ -6,7 +6,7 @@ mod table;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use install::{INSPECTOR, cache, install, install_packages};
+pub use install::{BIOME, INSPECTOR, TYPESCRIPT, cache, install, install_packages};
 use serde_json::Value;
 pub use table::AGENTS;
 
