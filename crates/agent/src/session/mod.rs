@@ -2,6 +2,7 @@
 //! [`Protocol`] only turns the program's messages into a [`Report`].
 
 mod lines;
+mod playback;
 mod report;
 mod retry;
 mod wire;
@@ -15,6 +16,7 @@ use goal_process::Launch;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
+pub use self::playback::play_back;
 pub(crate) use self::report::{Ask, MAX_OPEN_TOOLS, Report};
 pub(crate) use self::retry::{lifting_after, now};
 pub(crate) use self::wire::Feed;
