@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufWriter};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use atomic_write_file::AtomicWriteFile;
 use goal_core::Protection;
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use super::files::{self, Stamp};
 use super::originals::{Original, Originals};
@@ -28,10 +28,15 @@ struct Saved<P, O> {
     files: Vec<(P, Stamp, O)>,
 }
 
+/// Replaces a file atomically and durably, with one that only its owner may read.
 pub(crate) fn write_private(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let mut file = BufWriter::new(AtomicWriteFile::options().mode(0o600).open(path)?);
-    serde_json::to_writer(&mut file, value)?;
-    file.into_inner()?.commit()
+    let folder = path.parent().unwrap_or(path);
+    let mut writer = BufWriter::new(NamedTempFile::new_in(folder)?);
+    serde_json::to_writer(&mut writer, value)?;
+    let file = writer.into_inner()?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    std::fs::File::open(folder)?.sync_all()
 }
 
 impl Tracker {
