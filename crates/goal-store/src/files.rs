@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::fs::{CWD, OFlags, RenameFlags, renameat_with};
 use serde_json::{Map, Value};
@@ -14,6 +15,11 @@ use crate::error::At;
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 256 * 1024 * 1024;
+
+/// How the name of a file that is still being written starts.
+const STAGED: &str = ".anet-staged-";
+/// One that is older was left by a process that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
 
 /// Reads UTF-8, or UTF-16 with a byte order mark, of at most `limit` bytes, with `\n` line ends.
 /// `path` names the source in errors.
@@ -112,9 +118,20 @@ pub(crate) fn replace_if(path: &Path, expected: Option<&[u8]>, content: &[u8]) -
 
 /// A private file beside `path`, with `content` on the disk.
 fn stage(path: &Path, content: &[u8]) -> Result<NamedTempFile, StoreError> {
-    let mut file = NamedTempFile::new_in(folder_of(path)).at("write", path)?;
+    remove_abandoned(folder_of(path));
+    let mut file = NamedTempFile::with_prefix_in(STAGED, folder_of(path)).at("write", path)?;
     file.write_all(content).and_then(|()| file.as_file().sync_data()).at("write", path)?;
     Ok(file)
+}
+
+fn remove_abandoned(folder: &Path) {
+    let is_abandoned = |entry: &fs::DirEntry| {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes()) && age() > Some(ABANDONED_AFTER)
+    };
+    // One that stays does no harm, and is tried again at the next write.
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(is_abandoned).for_each(|entry| _ = fs::remove_file(entry.path()));
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -166,4 +183,23 @@ fn without_lone_surrogates(mut json: String) -> String {
         }
     }
     json
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_write_clears_away_what_a_killed_one_left_long_ago() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("goals.json");
+        let [old, recent] = [(); 2].map(|()| stage(&path, b"half").unwrap().keep().unwrap());
+        let others = File::create(folder.path().join(".tmp-of-an-editor")).unwrap();
+        [&old.0, &others].iter().for_each(|file| file.set_modified(SystemTime::UNIX_EPOCH).unwrap());
+        replace(&path, b"whole").unwrap();
+        assert!(!old.1.exists() && recent.1.exists());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    }
 }
