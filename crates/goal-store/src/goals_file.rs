@@ -28,6 +28,8 @@ pub struct GoalsFile {
     salt: u64,
     bytes: Vec<u8>,
     metadata: Option<Metadata>,
+    /// Whether its digest holds.
+    is_own: bool,
 }
 
 /// What is in a file that someone else wrote.
@@ -45,7 +47,9 @@ impl GoalsFile {
     /// Reads a file that need not exist.
     pub fn read(path: &Path, salt: u64) -> Result<GoalsFile, StoreError> {
         let (bytes, metadata) = read_if_present(path)?.unzip();
-        Ok(GoalsFile { path: path.into(), salt, bytes: bytes.unwrap_or_default(), metadata })
+        let bytes = bytes.unwrap_or_default();
+        let is_own = digest_and_rest(&bytes).is_some_and(|(found, rest)| found == stamp(rest, salt));
+        Ok(GoalsFile { path: path.into(), salt, bytes, metadata, is_own })
     }
 
     /// Reads a file that must exist.
@@ -61,17 +65,8 @@ impl GoalsFile {
 
     /// When someone else last wrote it, or `None` if it is missing or as this store left it.
     pub fn edited_at(&self) -> Option<Timestamp> {
-        let metadata = self.metadata.as_ref().filter(|_| self.own_text().is_none())?;
+        let metadata = self.metadata.as_ref().filter(|_| !self.is_own)?;
         Timestamp::from_timestamp(metadata.ctime(), metadata.ctime_nsec() as u32)
-    }
-
-    fn own_text(&self) -> Option<&str> {
-        let (stamp, rest) = str::from_utf8(&self.bytes).ok()?.strip_prefix(OPENING)?.split_at_checked(16)?;
-        (stamp == self.stamp(rest)).then_some(rest)
-    }
-
-    fn stamp(&self, rest: &str) -> String {
-        format!("{:016x}", digest(rest) ^ self.salt)
     }
 
     /// What it holds.
@@ -120,12 +115,12 @@ impl GoalsFile {
             rest += &format!(",\n{}: {value:#}", Value::from(name.as_str())).replace('\n', "\n  ");
         }
         rest += "\n}\n";
-        Ok(format!("{OPENING}{}{rest}", self.stamp(&rest)))
+        Ok(format!("{OPENING}{}{rest}", stamp(&rest, self.salt)))
     }
 
     /// The text of each record that this store wrote, by id and revision.
     fn records(&self) -> HashMap<(&str, u64), &str> {
-        let text = self.own_text().unwrap_or_default();
+        let text = digest_and_rest(&self.bytes).filter(|_| self.is_own).unwrap_or_default().1;
         let text = &text[..memmem::find(text.as_bytes(), b"\n  ]").unwrap_or(0)];
         let (end, revision) = (memmem::Finder::new(RECORD_END), memmem::FinderRev::new(REVISION));
         let record = |start: usize| {
@@ -148,4 +143,12 @@ impl GoalsFile {
         }
         replace_if(&self.path, self.metadata.as_ref().map(|_| &self.bytes[..]), text.as_bytes())
     }
+}
+
+fn digest_and_rest(bytes: &[u8]) -> Option<(&str, &str)> {
+    str::from_utf8(bytes).ok()?.strip_prefix(OPENING)?.split_at_checked(16)
+}
+
+fn stamp(rest: &str, salt: u64) -> String {
+    format!("{:016x}", digest(rest) ^ salt)
 }
