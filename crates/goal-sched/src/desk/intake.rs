@@ -117,45 +117,20 @@ impl Locked<'_> {
         taken: &mut Taken,
     ) -> Result<Vec<String>, StoreError> {
         let origin = source.origin();
-        let Incoming { id, text, subgoals, gates, pace, mut past, entries, mut fields, .. } = incoming;
-        let (mut wanted, plain_pace) = match pace {
-            Pace::Scheduled(pace) => {
-                let plain = Recurrence { when: None, when_changed: None, until: None, ..(*pace).clone() };
-                (setup.scheduled(text, *pace), plain.into())
-            }
-            Pace::Continuous => (setup.continuous(text), Pace::Continuous),
-        };
-        wanted
-            .subgoals
-            .extend(subgoals.into_iter().filter(|subgoal| !setup.template.subgoals.contains(subgoal)));
-        wanted
-            .checks
-            .gates
-            .extend(gates.into_iter().filter(|gate| !setup.template.checks.gates.contains(gate)));
-        let mut spec = Spec { pace: plain_pace, ..wanted.clone() };
-        spec.checks.gates.clone_from(&setup.template.checks.gates);
-        if let Some(Spec { limits, agent, notify, checks, .. }) = original {
-            let judge = checks.judge.clone().or(wanted.checks.judge);
-            let checks = Checks { gates: wanted.checks.gates, judge, ..checks };
-            wanted = Spec { limits, agent, notify, checks, ..wanted };
-        }
+        let (spec, wanted) = specs(setup, &incoming, original);
+        let Incoming { id, mut past, entries, mut fields, .. } = incoming;
         if origin == Origin::Agent {
             origin.may_create(&spec, &spec)?;
         }
 
-        // Nobody holds a run that comes from a file, and its owner decides when it goes on.
         let needs_trust = spec != wanted && !past.status.is_terminal();
         let was_active = past.status == Status::Active && spec.is_scheduled();
-        let has_room = setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?);
-        let objection = match has_room {
+        let objection = match past.status {
             _ if needs_trust => {
-                Some("it has commands or settings of its own; `anet trust` shows them".to_owned())
+                Some("it has commands or settings of its own; `anet trust` shows them".into())
             }
-            _ if was_active && source == Source::OtherAgent => {
-                Some(format!("{OTHER_AGENT}; resume it if it is yours"))
-            }
-            Err(full) if was_active => Some(full.to_string()),
-            _ => (past.status == Status::Active && !was_active).then(|| "it is a run from elsewhere".into()),
+            Status::Active => self.objection_to_waking(setup, source, &spec).await?,
+            _ => None,
         };
         if let Some(objection) = objection {
             taken.notes.push(format!("goal {} is imported as paused: {objection}", short_id(&id)));
@@ -174,6 +149,49 @@ impl Locked<'_> {
         taken.imported += 1;
         Ok(Vec::new())
     }
+
+    /// Why a record that says it is active may not be.
+    async fn objection_to_waking(
+        &mut self,
+        setup: &Setup,
+        source: Source,
+        spec: &Spec,
+    ) -> Result<Option<String>, StoreError> {
+        Ok(if !spec.is_scheduled() {
+            // Nobody holds a run that comes from a file, and its owner decides when it goes on.
+            Some("it is a run from elsewhere".into())
+        } else if source == Source::OtherAgent {
+            Some(format!("{OTHER_AGENT}; resume it if it is yours"))
+        } else {
+            let waking = self.desk.store.count_waking(&self.desk.node).await?;
+            setup.settings.rules().has_room(waking).err().map(|full| full.to_string())
+        })
+    }
+}
+
+/// The spec that a record gets without the owner's trust, and the one that it asks for. `original` is that of
+/// the goal which it is a copy of.
+fn specs(setup: &Setup, incoming: &Incoming, original: Option<Spec>) -> (Spec, Spec) {
+    let (text, template) = (incoming.text.clone(), &setup.template);
+    let (mut wanted, plain_pace) = match &incoming.pace {
+        Pace::Scheduled(pace) => {
+            let plain = Recurrence { when: None, when_changed: None, until: None, ..(**pace).clone() };
+            (setup.scheduled(text, (**pace).clone()), plain.into())
+        }
+        Pace::Continuous => (setup.continuous(text), Pace::Continuous),
+    };
+    let subgoals = incoming.subgoals.iter().filter(|subgoal| !template.subgoals.contains(subgoal));
+    wanted.subgoals.extend(subgoals.cloned());
+    let gates = incoming.gates.iter().filter(|gate| !template.checks.gates.contains(gate));
+    wanted.checks.gates.extend(gates.cloned());
+    let mut admitted = Spec { pace: plain_pace, ..wanted.clone() };
+    admitted.checks.gates.clone_from(&template.checks.gates);
+    if let Some(Spec { limits, agent, notify, checks, .. }) = original {
+        let judge = checks.judge.clone().or(wanted.checks.judge);
+        let checks = Checks { gates: wanted.checks.gates, judge, ..checks };
+        wanted = Spec { limits, agent, notify, checks, ..wanted };
+    }
+    (admitted, wanted)
 }
 
 /// A goal's id that is the same whenever it is made of the same two parts.

@@ -7,7 +7,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::history;
-use crate::rows::{Fallible, MOST_UNFINISHED, Standing, standing};
+use crate::rows::{Fallible, Standing, standing};
 use crate::{Extra, Finished, Node, Query, Shown, StoreError, Stored};
 
 pub(super) fn select(db: &Connection, condition: &str, values: impl Params) -> Fallible<Vec<Stored>> {
@@ -65,15 +65,7 @@ pub(super) fn insert(
     extra: &Extra,
     entries: &[Entry],
 ) -> Fallible<()> {
-    let (project, (finished_at, ..)) = (node.project.to_string_lossy(), standing(goal));
-    let count =
-        "SELECT count(*) FROM goals WHERE project = ? AND node = ? AND archived = 0 AND finished_at IS NULL";
-    if finished_at.is_none()
-        && db.prepare_cached(count)?.query_one((&project, &node.name), |row| row.get::<_, u32>(0))?
-            >= MOST_UNFINISHED
-    {
-        return Err(StoreError::NodeFull(node.name.clone()).into());
-    }
+    let project = node.project.to_string_lossy();
     db.prepare_cached(
         "INSERT INTO goals (id, project, node, extra, is_waking, revision, entries, shown, state) VALUES (?, ?, ?, ?, 0, 0, 0, '', '')",
     )?

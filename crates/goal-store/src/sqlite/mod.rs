@@ -3,11 +3,12 @@
 mod claim;
 mod goals;
 mod history;
+mod tally;
 
 use std::error::Error;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -15,9 +16,10 @@ use goal_core::{Entry, Goal};
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 
+use self::tally::Tally;
 use crate::error::At;
 use crate::files::open_private;
-use crate::rows::{Fallible, signed};
+use crate::rows::{Fallible, MOST_UNFINISHED, signed};
 use crate::{Claim, Extra, Home, LogLine, Node, NodeStore, Query, Shown, Store, StoreError, Stored};
 
 /// One for each format version. A released one never changes.
@@ -31,6 +33,7 @@ const WATCH_EVERY: Duration = Duration::from_millis(20);
 pub struct SqliteStore {
     connection: Mutex<Connection>,
     home: Home,
+    tally: Mutex<Option<Tally>>,
 }
 
 impl SqliteStore {
@@ -46,7 +49,8 @@ impl SqliteStore {
             open_private(&path)?;
         }
         let connection = Connection::open(&path).map_err(|error| database_error(home, error.into()))?;
-        let store = SqliteStore { connection: Mutex::new(connection), home: home.clone() };
+        let store =
+            SqliteStore { connection: Mutex::new(connection), home: home.clone(), tally: Mutex::default() };
         store.with(|db| {
             db.set_prepared_statement_cache_capacity(32);
             db.busy_timeout(Duration::from_secs(10))?;
@@ -72,12 +76,12 @@ impl SqliteStore {
         work(&mut connection).map_err(|error| database_error(&self.home, error))
     }
 
-    /// Differs after any write, by another connection or by this one.
-    fn writes(&self) -> Option<(i64, u64)> {
-        self.with(|db| {
-            Ok((db.pragma_query_value(None, "data_version", |row| row.get(0))?, db.total_changes()))
-        })
-        .ok()
+    fn writes(&self) -> Option<Writes> {
+        self.with(|db| writes(db)).ok()
+    }
+
+    fn last_tally(&self) -> MutexGuard<'_, Option<Tally>> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn write<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T, StoreError> {
@@ -88,6 +92,13 @@ impl SqliteStore {
             Ok(result)
         })
     }
+}
+
+/// Differs after any write, by another connection or by this one.
+type Writes = (i64, u64);
+
+fn writes(db: &Connection) -> Fallible<Writes> {
+    Ok((db.pragma_query_value(None, "data_version", |row| row.get(0))?, db.total_changes()))
 }
 
 fn set_facts(db: &Connection, facts: &[(String, Option<String>)]) -> Fallible<()> {
@@ -114,7 +125,15 @@ impl Store for SqliteStore {
         extra: Extra,
         entries: &[Entry],
     ) -> Result<Stored, StoreError> {
-        self.write(|db| goals::insert(db, node, &goal, &extra, entries))?;
+        let tally = self.write(|db| {
+            let tally = Tally::of(db, node, self.last_tally().take())?;
+            if !goal.status().is_terminal() && tally.unfinished >= MOST_UNFINISHED {
+                return Err(StoreError::NodeFull(node.name.clone()).into());
+            }
+            goals::insert(db, node, &goal, &extra, entries)?;
+            tally.with(db, &goal)
+        })?;
+        *self.last_tally() = Some(tally);
         Ok(Stored { extra, ..Stored::new(node.clone(), goal) })
     }
 
@@ -157,10 +176,8 @@ impl NodeStore for SqliteStore {
     }
 
     async fn count_waking(&self, node: &Node) -> Result<usize, StoreError> {
-        let count =
-            "SELECT count(*) FROM goals WHERE project = ? AND node = ? AND is_waking AND NOT archived";
-        let values = (node.project.to_string_lossy(), &node.name);
-        self.with(|db| Ok(db.prepare_cached(count)?.query_one(values, |row| row.get::<_, u32>(0))? as usize))
+        let tally = self.with(|db| Tally::of(db, node, self.last_tally().take()))?;
+        Ok(self.last_tally().insert(tally).waking as usize)
     }
 
     async fn annotate(&self, id: &str, extra: &Extra, archived: bool) -> Result<(), StoreError> {
@@ -254,7 +271,7 @@ impl NodeStore for SqliteStore {
 /// SQLite tells of another process's write only when it is asked, which costs a few microseconds.
 struct Watch {
     store: Arc<SqliteStore>,
-    seen: Option<(i64, u64)>,
+    seen: Option<Writes>,
 }
 
 #[async_trait]
