@@ -41,6 +41,9 @@ pub enum ScheduleError {
     /// A text with nothing else.
     #[error("there is a schedule but no task; write one after it, as in 5m check the queue")]
     NoTask,
+    /// A text that is too long to search.
+    #[error("the task is longer than the limit of 64 KiB; put the details in a file, and name that")]
+    LongTask,
 }
 
 impl Schedule {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Schedule, ScheduleError, Tz, parse_zone};
-use crate::Timestamp;
 use crate::text::one_line;
+use crate::{MAX_OBJECTIVE_BYTES, Timestamp};
 
 /// No spelling has more pieces than this, or is longer.
 const MOST_PIECES: usize = 12;
@@ -22,6 +22,10 @@ impl Schedule {
     /// # Ok::<(), goal_core::schedule::ScheduleError>(())
     /// ```
     pub fn split(text: &str, zone: Tz, now: Timestamp) -> Result<(Schedule, String), ScheduleError> {
+        // Trying every word of a mebibyte takes seconds, and its task could never be a goal.
+        if text.trim().len() > MAX_OBJECTIVE_BYTES + 2 * LONGEST {
+            return Schedule::split_leading(text, zone, now).map_err(|_| ScheduleError::LongTask);
+        }
         Schedule::split_within(text, usize::MAX, zone, now)
     }
 

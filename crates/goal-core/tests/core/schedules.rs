@@ -89,6 +89,16 @@ fn zones() -> impl Strategy<Value = Tz> {
     ])
 }
 
+#[test]
+fn a_text_too_long_for_a_goal_is_not_searched() {
+    let split = |bytes| {
+        let text = format!("{} every 5 minutes", "x".repeat(bytes));
+        Schedule::split(&text, Tz::UTC, at("2027-01-01T00:00:00Z")).map(|(_, task)| task.len())
+    };
+    assert_eq!(split(64 * 1024), Ok(64 * 1024));
+    assert_eq!(split(1024 * 1024), Err(goal_core::schedule::ScheduleError::LongTask));
+}
+
 proptest! {
     #![proptest_config(crate::seeded(300))]
 
