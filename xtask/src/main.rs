@@ -48,6 +48,12 @@ enum Task {
         name: String,
         rounds: usize,
     },
+    #[command(hide = true)]
+    StressOne {
+        name: String,
+        #[command(flatten)]
+        form: stress::Form,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -64,6 +70,7 @@ fn main() -> anyhow::Result<()> {
         Task::SealInit(args) => seal::init::run(&args),
         Task::E2eCase { agent, case } => e2e::run_case(&agent, &case),
         Task::BenchOne { name, rounds } => bench::run_one(&name, rounds),
+        Task::StressOne { name, form } => stress::run_one(&name, &form),
     }
 }
 

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, ensure};
 use rustix::mount::{MountFlags, mount, mount_bind};
 use rustix::process::{Pid, WaitOptions, wait};
 
-use super::{HOME, TOOLS};
+use super::{HOME, SMALL_DISK, TOOLS};
+use crate::bench::measure;
 use crate::command;
 
 const AGENTS: &str = "/run/sealed/agents";
@@ -24,6 +25,8 @@ pub struct Args {
     /// Root is only an ordinary user's name in a user namespace
     #[arg(long)]
     mapped: bool,
+    #[arg(long)]
+    most_mebibytes: Option<u64>,
     scratch: PathBuf,
     tools: PathBuf,
     agents: PathBuf,
@@ -54,9 +57,25 @@ pub fn run(args: &Args) -> Result<()> {
         eprintln!("the sealed job was ended after {seconds} s");
         process::exit(124);
     });
+    if let Some(most) = args.most_mebibytes {
+        thread::spawn(move || cap_memory(most));
+    }
     loop {
         if let Some((_, status)) = wait(WaitOptions::empty())?.filter(|(pid, _)| *pid == job) {
             process::exit(status.exit_status().unwrap_or(1));
+        }
+    }
+}
+
+/// Polls, since a control group takes rights that a container seldom gives.
+fn cap_memory(most_mebibytes: u64) {
+    loop {
+        thread::sleep(Duration::from_millis(200));
+        let pids = super::pids().into_iter().flatten();
+        let kibibytes: f64 = pids.filter_map(|pid| measure::status(pid, "RssAnon:")).sum();
+        if kibibytes / 1024.0 > most_mebibytes as f64 {
+            eprintln!("the sealed job was ended for holding more than {most_mebibytes} MiB");
+            process::exit(125);
         }
     }
 }
@@ -71,6 +90,9 @@ fn lay_out(args: &Args) -> Result<()> {
         }
     }
     cover("/run")?;
+    fs::create_dir_all(SMALL_DISK)?;
+    mount("none", SMALL_DISK, "tmpfs", MountFlags::empty(), c"mode=777,size=8m")
+        .with_context(|| format!("cannot mount {SMALL_DISK}"))?;
     // `/tmp` comes last, as the others may be inside it.
     for (folder, place) in [(&home, HOME), (&args.tools, TOOLS), (&args.agents, AGENTS), (&temporary, "/tmp")]
     {

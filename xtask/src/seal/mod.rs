@@ -17,6 +17,8 @@ use crate::{cargo, command};
 
 /// The job's home, as the job sees it.
 pub const HOME: &str = "/run/sealed/home";
+/// A file system of a few MiB, which a job may fill.
+pub const SMALL_DISK: &str = "/run/sealed/small";
 const TOOLS: &str = "/run/sealed/tools";
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -24,6 +26,7 @@ const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 pub struct Seal {
     folder: TempDir,
     agents: PathBuf,
+    most_mebibytes: Option<u64>,
 }
 
 impl Seal {
@@ -41,12 +44,17 @@ impl Seal {
                 .with_context(|| format!("cannot copy {}", program.display()))?;
             fs::set_permissions(tools.join(name), Permissions::from_mode(0o755))?;
         }
-        let seal = Seal { folder, agents: crate::agents::cache()? };
+        let seal = Seal { folder, agents: crate::agents::cache()?, most_mebibytes: None };
         seal.run(&["true"], Duration::from_secs(10), command::output).context(
             "cannot seal a job off from the network, so no agent is started. That takes `unshare` (util-linux), \
              `ip` (iproute2), and either root or unprivileged user namespaces",
         )?;
         Ok(seal)
+    }
+
+    /// Ends a job whose processes together hold more memory than this.
+    pub fn with_memory_cap(self, mebibytes: u64) -> Seal {
+        Seal { most_mebibytes: Some(mebibytes), ..self }
     }
 
     /// Has `launch` run the job's command line in a seal of its own, which ends after `limit` at the latest.
@@ -62,6 +70,7 @@ impl Seal {
         let is_mapped = !rustix::process::geteuid().is_root();
         unshare.args(is_mapped.then_some("--map-root-user"));
         unshare.arg(tools.join("xtask")).arg("seal-init").args(is_mapped.then_some("--mapped"));
+        unshare.args(self.most_mebibytes.map(|most| format!("--most-mebibytes={most}")));
         unshare.args([scratch.path(), &tools, &self.agents]).arg(limit.as_secs().to_string());
         launch(unshare.arg("--").args(job))
     }
@@ -78,12 +87,14 @@ pub fn ensure_inside() -> Result<()> {
     Ok(())
 }
 
+fn pids() -> Result<impl Iterator<Item = u32>> {
+    Ok(fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()))
+}
+
 /// The command lines of every live process in this seal, but for the job itself and its init.
 pub fn other_processes() -> Result<Vec<String>> {
     ensure_inside()?;
-    let pids =
-        fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
-    let others = pids.filter(|pid| ![1, std::process::id()].contains(pid));
+    let others = pids()?.filter(|pid| ![1, std::process::id()].contains(pid));
     // A process that has ended has no command line.
     let lines = others
         .filter_map(|pid| fs::read(format!("/proc/{pid}/cmdline")).ok())
@@ -93,7 +104,12 @@ pub fn other_processes() -> Result<Vec<String>> {
 
 /// Inside a seal: whether it was given this program.
 pub fn has_program(name: &str) -> bool {
-    Path::new(TOOLS).join(name).exists()
+    given(name).exists()
+}
+
+/// Inside a seal: where a file that it was given is.
+pub fn given(name: &str) -> PathBuf {
+    Path::new(TOOLS).join(name)
 }
 
 /// Fails unless all that the job started ends within moments.
