@@ -40,6 +40,9 @@ pub enum Command {
     Complete,
     /// Replace what was asked for.
     Edit(Box<Spec>),
+    /// Change the parts in which the second spec differs from the first, and keep all else as it is by now,
+    /// so that no edit undoes another that came in between.
+    Amend(Box<(Spec, Spec)>),
     /// Park the goal.
     Wait(Wait),
     /// End any wait, and wake a scheduled goal now.
@@ -90,6 +93,19 @@ pub enum Refusal {
 }
 
 impl Command {
+    /// The command that makes the changes from one spec to another.
+    pub fn amend(from: &Spec, to: Spec) -> Command {
+        Command::Amend(Box::new((from.clone(), to)))
+    }
+
+    /// An amendment as the edit that it makes of this spec.
+    pub(crate) fn resolved(self, present: &Spec) -> Command {
+        match self {
+            Command::Amend(specs) => Command::Edit(Box::new(specs.1.rebased(&specs.0, present))),
+            command => command,
+        }
+    }
+
     /// The command that gives a goal this status, or the nearest that can be asked for.
     pub fn to_reach(status: Status) -> Command {
         match status {

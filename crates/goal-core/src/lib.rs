@@ -46,6 +46,7 @@ mod past;
 pub mod permission;
 pub mod prompt;
 mod protocol;
+mod rebase;
 mod reply;
 mod report;
 mod route;

@@ -18,6 +18,9 @@ pub trait Outfit: Send + Sync {
     /// The checks.
     fn checks(&self, spec: &Spec) -> Result<Box<dyn Checks>, Failure>;
 
+    /// Takes the checks back when a runner lets go of the goal. They may be handed out again.
+    fn put_back(&self, _checks: Box<dyn Checks>) {}
+
     /// Runs a notify command with `event` on its standard input.
     async fn notify(
         &self,

@@ -223,10 +223,11 @@ impl Loop<'_> {
             }
             Message::Allow(rules) => {
                 let (store, id) = (&self.runner.store, self.stored.goal.id());
-                let mut spec = store.load(id).await?.goal.spec().clone();
+                let before = self.load().await?.goal;
+                let mut spec = before.spec().clone();
                 spec.agent.iter_mut().for_each(|agent| agent.allowed_tools.extend(rules.clone()));
                 match store
-                    .command(id, Origin::Owner, &[Command::Edit(Box::new(spec))], (self.runner.clock)())
+                    .command(id, Origin::Owner, &[Command::amend(before.spec(), spec)], (self.runner.clock)())
                     .await
                 {
                     Ok(_) | Err(StoreError::Refused(_)) => self.reload().await,

@@ -49,6 +49,7 @@ impl<'a> Worker<'a> {
             let _ = self.messages.send(Message::Event(Event::Done(job.attempt, outcome)));
         }
         self.close_agent().await;
+        self.checks.take().into_iter().for_each(|checks| self.runner.outfit.put_back(checks));
     }
 
     async fn close_agent(&mut self) {

@@ -68,15 +68,16 @@ impl Message {
 }
 
 impl Inbox {
-    /// Answers a message from elsewhere, and shows it in the conversation if it goes there.
-    pub(crate) async fn receive(&self, message: &Message) -> Reply {
+    /// Answers a message from elsewhere, and shows it in the conversation if it goes there. `None` if the
+    /// node stopped before the message had its turn.
+    pub(crate) async fn receive(&self, message: &Message) -> Option<Reply> {
         if message.route().0 == Route::Conversation && message.origin != Origin::Agent {
             self.node.feed.post(ItemKind::Person(one_line(&message.sender, 40)), &message.text);
         }
         self.answer(message).await
     }
 
-    pub(crate) async fn answer(&self, message: &Message) -> Reply {
+    pub(crate) async fn answer(&self, message: &Message) -> Option<Reply> {
         let (route, notice) = message.route();
         let name = message.task.as_ref().map_or(&self.desk.node.name, |(_, alias)| alias);
         let tell = |tone, words: &str| {
@@ -100,7 +101,7 @@ impl Inbox {
                         fields: message.asker(),
                         ..Letter::new(text, origin)
                     })
-                    .await
+                    .await?
                     .map_err(|failure| failure.message)
             }
         };
@@ -111,11 +112,11 @@ impl Inbox {
         if route != Route::Conversation || message.task.is_some() {
             text = format!("[{name}] {text}");
         }
-        Reply {
+        Some(Reply {
             ok,
             text: notice.map(|notice| format!("{notice}\n\n")).unwrap_or_default() + &text,
             reports: Vec::new(),
-        }
+        })
     }
 
     async fn schedule(

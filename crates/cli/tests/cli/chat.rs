@@ -260,3 +260,14 @@ fn a_goal_waits_for_a_run_that_has_the_folder() {
         [&"active".into(), &serde_json::json!(1)]
     );
 }
+
+#[test]
+fn a_wake_that_began_while_a_chat_was_open_is_left_to_finish() {
+    let sandbox = Sandbox::with_node(HOLDS, &[]);
+    let job = sandbox.add("send the invoice", &[]);
+    sandbox.ok(&["goal", "wake", &job]);
+    assert!(sandbox.chat("/goal status\n", &[]).contains("stops once no chat is open"));
+    sandbox.write("../go", "");
+    eventually("the node to stop", || sandbox.ok(&["node", "list"]).contains("stopped"));
+    assert_eq!(sandbox.show(&job)["reply"], "done\n");
+}

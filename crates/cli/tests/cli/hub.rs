@@ -252,3 +252,18 @@ fn a_reply_that_cannot_be_sent_is_kept_and_holds_no_other_task_up() {
         "name",
     );
 }
+
+#[test]
+fn a_message_that_had_no_turn_before_a_restart_gets_one_after_it() {
+    let (hub, sandbox, node) = linked(HOLDS);
+    sandbox.ok(&["goal", "wake", &sandbox.add("sweep", &[])]);
+    sandbox.pids("../pids", 1);
+    let task = hub.state().post("hello", "user", Value::Null);
+    // This is answered only after the message has been taken in hand.
+    ask(&hub, "/help", "user");
+    node.signal(Signal::TERM);
+    node.finish();
+    sandbox.write("../go", "");
+    let _node = sandbox.start_node();
+    assert_eq!(hub.result(&task), ("replied".into(), "[bot] done\n".into()));
+}

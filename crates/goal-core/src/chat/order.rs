@@ -93,6 +93,6 @@ impl Steer {
             Steer::RemoveSubgoal(number) => drop(remove(&mut spec.subgoals, number, "subgoal")?),
             Steer::ClearSubgoals => spec.subgoals.clear(),
         }
-        Ok(Command::Edit(Box::new(spec)))
+        Ok(Command::amend(goal.spec(), spec))
     }
 }

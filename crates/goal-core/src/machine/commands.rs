@@ -27,6 +27,7 @@ impl Machine<'_> {
                 self.set_status(Status::Complete(Completion::ByHand), format!("closed by {origin}"))
             }
             Command::Edit(spec) => self.edit(origin, *spec)?,
+            amendment @ Command::Amend(_) => return self.obey(origin, amendment.resolved(&self.goal.spec)),
             // A person's pause outranks an agent's, which the agent could undo.
             Command::Pause if status == Status::Active || self.goal.paused_by == Some(Origin::Agent) => {
                 self.set_status(Status::Paused(PauseReason::ByHand), format!("paused by {origin}"));

@@ -110,6 +110,7 @@ impl Goal {
         if self.status.is_terminal() && command != Command::Interrupt {
             return Err(Refusal::Terminal(self.status));
         }
+        let command = command.resolved(&self.spec);
         origin.may(&command, self)?;
         let mut machine = Machine::new(self, now);
         machine.obey(origin, command)?;

@@ -108,7 +108,7 @@ fn a_number_must_name_a_gate() {
         );
     }
     assert!(
-        matches!(Steer::RemoveGate(1).command(&goal), Ok(Command::Edit(spec)) if spec.checks.gates.is_empty())
+        matches!(Steer::RemoveGate(1).command(&goal), Ok(Command::Amend(specs)) if specs.1.checks.gates.is_empty())
     );
 }
 

@@ -118,3 +118,22 @@ fn an_agent_undoes_only_its_own_pause_and_refreshes_nothing() {
     sim.command(Origin::Owner, Command::Pause).unwrap();
     assert!(is_forbidden(sim.command(Origin::Agent, Command::Resume)));
 }
+
+#[test]
+fn amendments_from_one_version_undo_only_what_they_both_change() {
+    let schedule =
+        |spelling| schedule::Schedule::parse(spelling, Default::default(), Timestamp::UNIX_EPOCH).unwrap();
+    let read = Spec { pace: Recurrence::new(schedule("1h")).into(), ..Spec::new("old") };
+    let mut sim = Sim::new(read.clone(), busy);
+    sim.command(Origin::Owner, Command::Remark("hello".into())).unwrap();
+    sim.edit(Origin::Owner, |spec| spec.checks.gates.push("make".into())).unwrap();
+    let reworded = Spec { objective: "new".into(), ..read.clone() };
+    for to in [reworded.with_schedule(schedule("daily 09:00")), read.clone().with_schedule(schedule("2h"))] {
+        sim.command(Origin::Remote, Command::amend(&read, to)).unwrap();
+    }
+    let spec = sim.goal.spec();
+    assert_eq!((&*spec.objective, spec.checks.gates.len(), spec.remarks.len()), ("new", 1, 1));
+    assert_eq!(spec.recurrence().unwrap().schedule, schedule("2h"));
+    let loosened = Spec { checks: Checks::default(), ..spec.clone() };
+    assert!(sim.goal.clone().command(Origin::Remote, Command::amend(spec, loosened), sim.world.now).is_err());
+}

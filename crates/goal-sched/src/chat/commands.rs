@@ -94,7 +94,7 @@ impl Chat {
             (_, Command::Resume) if subject == Subject::Goal => self.take_folder()?,
             _ => {}
         }
-        let is_edit = matches!(command, Command::Edit(_));
+        let is_edit = matches!(command, Command::Amend(_));
         let goal = self.stage.desk.command(origin, goal.id(), &[command], None).await?.goal;
         self.told.insert(goal.id().into(), goal.status());
         let finishes = goal.status() != Status::Active && goal.phase() == goal_core::Phase::Turn;

@@ -49,6 +49,8 @@ pub enum ItemKind {
 pub struct ChatState {
     /// Whether a turn or a check is running or about to.
     pub is_busy: bool,
+    /// Whether its node runs only while somebody is attached.
+    pub is_transient: bool,
     /// The ids of its goal and its loop.
     pub goals: Vec<String>,
     /// A permission request that waits for a person, by a number that an answer must give.
@@ -176,7 +178,7 @@ impl Feed {
         self.post(ItemKind::Note(tone), text);
     }
 
-    pub(super) fn set_state(&self, change: impl FnOnce(&mut ChatState)) {
+    pub(crate) fn set_state(&self, change: impl FnOnce(&mut ChatState)) {
         self.transcript.send_if_modified(|transcript| {
             let before = transcript.state.clone();
             change(&mut transcript.state);

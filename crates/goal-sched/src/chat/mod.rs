@@ -87,6 +87,8 @@ pub(crate) struct Chat {
     told: BTreeMap<String, Status>,
     /// The go that is under way: its goal, if it has one, and what stops it.
     turn: Option<(Option<String>, CancellationToken)>,
+    /// Whether that is a message from elsewhere.
+    is_answering_another: bool,
     /// A goal that was set during the last turn.
     overhearing: Option<String>,
     folder: Option<FolderLock>,
@@ -122,7 +124,7 @@ impl Chat {
         stage.seat.memory().conversation = stage.desk.state().await?.and_then(|state| state.conversation);
         let kept =
             earlier.since(0).map(|item| stage.node.feed.post(item.kind.clone(), &item.text) + 1).last();
-        stage.node.feed.set_state(|state| *state = earlier.state.clone());
+        stage.node.feed.set_state(|state| state.goals.clone_from(&earlier.state.goals));
         Ok(Chat {
             stage,
             queue: VecDeque::new(),
@@ -132,6 +134,7 @@ impl Chat {
             started: BTreeSet::new(),
             told: BTreeMap::new(),
             turn: None,
+            is_answering_another: false,
             overhearing: None,
             folder: None,
             is_kept_out: false,
@@ -286,8 +289,10 @@ impl Chat {
                 Some(goal.id()) != id.as_deref() && goal.minds_other_turns() && self.overhearing.is_none()
             })
             .cloned();
-        // Esc stops a message's turn, and not the look that follows it.
+        // This stops the go itself, and not the look that follows it.
         let own_stop = stop.child_token();
+        self.is_answering_another =
+            is_persons && self.queue.front().is_some_and(|message| message.letter.origin != Origin::Owner);
         let go: Go = match (goal, self.queue.pop_front_if(|_| is_persons)) {
             (None, None) => return Ok(None),
             (None, Some(message)) => Box::pin(stage.clone().answer(message, own_stop.clone())),
@@ -301,7 +306,7 @@ impl Chat {
                     (true, _) => Event::Start,
                     (false, _) => Event::Floor(message.as_ref().map(|message| message.letter.text.clone())),
                 };
-                Box::pin(stage.clone().advance(goal, first, message, stop.clone()))
+                Box::pin(stage.clone().advance(goal, first, message, own_stop.clone()))
             }
         };
         self.turn = Some((id, own_stop));
@@ -310,6 +315,12 @@ impl Chat {
             Some(goal) => Box::pin(stage.beside(goal, go, stop)),
             None => go,
         }))
+    }
+
+    /// The last visitor has left. Their goal and loop stay active.
+    pub(crate) fn desert(&mut self) {
+        self.turn.iter().filter(|_| !self.is_answering_another).for_each(|(_, stop)| stop.cancel());
+        self.started.clear();
     }
 
     pub(crate) fn ended(&mut self, unanswered: Option<Queued>) {

@@ -1,6 +1,6 @@
 //! The one agent that a conversation's messages, goal and loop take turns with.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use goal_agent::{Agent, AgentEvent, Observer, Turn, TurnError};
 use goal_core::permission::{Rule, ToolUse};
 use goal_core::text::{Secrets, ends};
-use goal_core::{AgentSetup, Conversation, Failure, FailureClass, Origin, Spec};
+use goal_core::{AgentSetup, Conversation, Failure, FailureClass, JudgeSetup, Origin, Spec};
 use goal_judge::Checks;
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,10 @@ use crate::{NodeHandle, NodeHost, Outfit, Setup, SetupError};
 const MOST_TOOLS: usize = 40;
 const TOOL_BYTES: usize = 16 * 1024;
 
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 #[derive(Default)]
 pub(super) struct Seat {
     outfit: tokio::sync::Mutex<Option<Arc<dyn Outfit>>>,
@@ -26,11 +30,32 @@ pub(super) struct Seat {
     memory: Mutex<Memory>,
 }
 
+/// A goal's own outfit and checks. While it is continuing they are kept, as a run keeps them.
+pub(super) struct Kit {
+    outfit: Arc<dyn Outfit>,
+    /// What the checks were made for, and the checks unless they are in use.
+    checks: Mutex<(Setups, Option<Box<dyn Checks>>)>,
+}
+
+type Setups = (Option<AgentSetup>, Option<JudgeSetup>);
+
+impl Kit {
+    pub(super) fn new(outfit: Arc<dyn Outfit>) -> Arc<Kit> {
+        Arc::new(Kit { outfit, checks: Mutex::default() })
+    }
+
+    pub(super) async fn put_away(&self) {
+        self.outfit.end_leftovers().await;
+    }
+}
+
 /// An agent, and what it was started for.
 type Occupant = (Option<AgentSetup>, Box<dyn Agent>);
 
 #[derive(Default)]
 pub(super) struct Memory {
+    /// By goal id.
+    pub(super) kits: BTreeMap<String, Arc<Kit>>,
     pub(super) conversation: Option<Conversation>,
     /// What the person allowed while there was no goal to keep it.
     pub(super) allowed: Vec<Rule>,
@@ -41,7 +66,7 @@ pub(super) struct Memory {
 
 impl Seat {
     pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.memory)
     }
 
     /// What starts the agent, and knows all that it leaves running.
@@ -71,6 +96,10 @@ impl Seat {
             outfit.end_leftovers().await;
         }
         self.memory().allowed.clear();
+        let kits = std::mem::take(&mut self.memory().kits);
+        for kit in kits.into_values() {
+            kit.put_away().await;
+        }
     }
 }
 
@@ -87,8 +116,8 @@ pub(super) struct Relay {
 pub(super) struct Seated {
     pub(super) seat: Arc<Seat>,
     pub(super) agents: Arc<dyn Outfit>,
-    /// The goal's own outfit, unless this is for a message alone.
-    pub(super) goals: Option<Arc<dyn Outfit>>,
+    /// The goal's own, unless this is for a message alone.
+    pub(super) goals: Option<Arc<Kit>>,
     /// Whose message the turn is, if it is one.
     pub(super) sender: Option<Origin>,
     /// Whether the last turn's tool calls are evidence for this goal.
@@ -103,7 +132,7 @@ impl Seated {
     }
 
     fn own(&self) -> &dyn Outfit {
-        &**self.goals.as_ref().unwrap_or(&self.agents)
+        &**self.goals.as_ref().map_or(&self.agents, |kit| &kit.outfit)
     }
 }
 
@@ -114,12 +143,23 @@ impl Outfit for Seated {
     }
 
     fn checks(&self, spec: &Spec) -> Result<Box<dyn Checks>, Failure> {
-        let (mut checks, secrets) = (self.own().checks(spec)?, self.secrets(spec));
+        let kept = self.goals.as_ref().and_then(|kit| {
+            let setups = (spec.agent.clone(), spec.checks.judge.clone());
+            let (made_for, checks) = std::mem::replace(&mut *lock(&kit.checks), (setups.clone(), None));
+            checks.filter(|_| made_for == setups)
+        });
+        let (mut checks, secrets) = (kept.map_or_else(|| self.own().checks(spec), Ok)?, self.secrets(spec));
         for (tool, output, failed) in self.seat.memory().tools.iter().filter(|_| self.overhears) {
             let tool = ToolUse { input: secrets.hide(&tool.input).into_owned(), ..tool.clone() };
             checks.observe(spec, &tool, &secrets.hide(output), *failed);
         }
         Ok(checks)
+    }
+
+    fn put_back(&self, checks: Box<dyn Checks>) {
+        if let Some(kit) = &self.goals {
+            lock(&kit.checks).1 = Some(checks);
+        }
     }
 
     async fn notify(
@@ -139,12 +179,6 @@ impl Outfit for Seated {
     fn own_tools(&self) -> Vec<Rule> {
         let allowed = self.is_owners_alone().then(|| self.seat.memory().allowed.clone());
         [self.agents.own_tools(), allowed.unwrap_or_default()].concat()
-    }
-
-    async fn end_leftovers(&self) {
-        if let Some(own) = &self.goals {
-            own.end_leftovers().await;
-        }
     }
 
     fn project(&self, spec: &Spec) -> PathBuf {
@@ -172,8 +206,12 @@ impl Agent for Guest {
                 is_repeated: true,
                 ..Letter::new(String::new(), relay.author)
             };
-            let answer =
-                turn.cancel.run_until_cancelled(relay.node.send(letter)).await.ok_or(TurnError::Cancelled)?;
+            let answer = turn
+                .cancel
+                .run_until_cancelled(relay.node.send(letter))
+                .await
+                .flatten()
+                .ok_or(TurnError::Cancelled)?;
             return Ok(goal_core::text::fenced(&answer?));
         }
         let mut occupant = seat.agent.lock().await;

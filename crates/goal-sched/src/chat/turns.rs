@@ -1,6 +1,6 @@
 //! One go in a conversation: a message's turn, or a goal's steps up to its next turn.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use goal_core::chat::Line;
@@ -9,7 +9,7 @@ use goal_core::{Entry, Event, Failure, Goal, Happening, Spec};
 use goal_store::{Native, Stored};
 use tokio_util::sync::CancellationToken;
 
-use super::seat::{Relay, Seat, Seated};
+use super::seat::{Kit, Relay, Seat, Seated, lock};
 use super::{Go, ItemKind, Queued};
 use crate::describe::{self, Tone};
 use crate::node::{Scribe, or_unfit};
@@ -56,7 +56,14 @@ impl Stage {
         stop: CancellationToken,
     ) -> Result<Option<Queued>, SetupError> {
         let Queued { letter, reply, .. } = message;
-        let setup = self.desk.with(&letter.settings).setup().await?;
+        let setup = match self.desk.with(&letter.settings).setup().await {
+            Ok(setup) => setup,
+            Err(error) => {
+                self.node.feed.note(Tone::Bad, &error.to_string());
+                let _ = reply.send(Err(Failure::other(error.to_string())));
+                return Err(error.into());
+            }
+        };
         let (runner, _) = self.runner(self.seated(&setup, Some(letter.origin)).await);
         let spec = Spec { objective: letter.text.clone(), ..setup.template };
         let (answer, _) = runner.converse(spec, letter.text, stop).await;
@@ -86,15 +93,29 @@ impl Stage {
             desk.now(),
         );
         let author = goal.author().filter(|_| goal.spec().is_scheduled() && line != Ok(Line::Message));
+        let kept = self.seat.memory().kits.remove(id);
+        let (kit, is_fit) = match kept {
+            Some(kit) => (kit, true),
+            None => {
+                let outfit = self.host.outfit(id, &setup).await;
+                let is_fit = outfit.is_ok();
+                (Kit::new(or_unfit(outfit)), is_fit)
+            }
+        };
         let (runner, narrator) = self.runner(Seated {
-            goals: Some(or_unfit(self.host.outfit(id, &setup).await)),
+            goals: Some(kit.clone()),
             overhears: matches!(first, Event::Overheard(_)),
             relay: author.map(|author| Relay { node: self.node.clone(), prompt, author }),
             ..self.seated(&setup, message.as_ref().map(|message| message.letter.origin)).await
         });
-        let after = runner.go_on(first, id, claim.as_mut(), &stop).await?.goal;
+        let after = runner.go_on(first, id, claim.as_mut(), &stop).await;
+        match after.as_ref().is_ok_and(|after| after.goal.is_continuing() && is_fit) {
+            true => drop(self.seat.memory().kits.insert(id.into(), kit)),
+            false => kit.put_away().await,
+        }
+        let after = after?.goal;
         desk.wake_ended(&goal, &after, id).await?;
-        let reply = narrator.reply.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let reply = lock(&narrator.reply).take();
         Ok(match (message, reply) {
             (Some(message), Some(reply)) => {
                 let _ = message.reply.send(reply);
@@ -125,7 +146,7 @@ impl Watcher for Narrator {
                 _ => None,
             };
             if reply.is_some() {
-                *self.reply.lock().unwrap_or_else(PoisonError::into_inner) = reply;
+                *lock(&self.reply) = reply;
             }
             if !(self.seated.sender.is_some() && matches!(what, Happening::TurnStarted { .. })) {
                 describe::entry(&stored.goal, what)

@@ -196,7 +196,7 @@ pub fn usage(usage: Usage) -> String {
 
 /// `$1.50`, with more places for less than a dime.
 pub fn dollars(amount: f64) -> String {
-    if amount < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+    if amount < 0.1 && amount > 0.0 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
 
 /// What to do about a login that has failed.

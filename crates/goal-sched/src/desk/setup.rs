@@ -7,7 +7,6 @@ use goal_store::{
     Config, Extra, Finished, Node, NodeState, Pending, Query, Settings, StoreError, Stored, Untrusted,
     runtime_name,
 };
-use serde_json::Value;
 
 use super::{Desk, Locked};
 use crate::template;
@@ -154,8 +153,9 @@ impl Desk {
             let Some(Pending { admitted, wanted, resumes }) = &stored.extra.untrusted else { continue };
             let (id, setup) = (stored.goal.id(), locked.setup()?);
             // What the owner has changed since stays as it is.
-            let spec = inherit(self.store.load(id).await?.goal.spec(), admitted, wanted);
-            self.store.command(id, Origin::Owner, &[Command::Edit(Box::new(spec))], self.now()).await?;
+            let present = self.store.load(id).await?.goal.spec().clone();
+            let spec = present.clone().rebased(admitted, wanted);
+            self.store.command(id, Origin::Owner, &[Command::amend(&present, spec)], self.now()).await?;
             self.store.annotate(id, &Extra { untrusted: None, ..stored.extra.clone() }, false).await?;
             if *resumes {
                 locked.command(&setup, Origin::Owner, id, &[Command::Resume], None).await?;
@@ -220,23 +220,5 @@ impl Locked<'_> {
 
 /// `own` with each part that it had from `old` taken from `new` instead.
 pub(super) fn inherit(own: &Spec, old: &Spec, new: &Spec) -> Spec {
-    fn merge(own: &mut Value, old: &Value, new: &Value) {
-        if own == old {
-            new.clone_into(own);
-        } else if let Value::Object(fields) = own {
-            for (name, part) in
-                fields.iter_mut().filter(|(name, _)| old.get(name).is_some() && new.get(name).is_some())
-            {
-                merge(part, &old[name], &new[name]);
-            }
-        }
-    }
-    let [mut merged, old_json, new_json] = [own, old, new].map(|spec| serde_json::json!(spec));
-    merge(&mut merged, &old_json, &new_json);
-    let mut spec: Spec = serde_json::from_value(merged).unwrap_or_else(|_| own.clone());
-    // The node's model and permissions are for the node's agent.
-    if own.agent.as_ref().map(|agent| &agent.program) != old.agent.as_ref().map(|agent| &agent.program) {
-        spec.agent = own.agent.clone();
-    }
-    spec
+    own.clone().rebased(old, new)
 }

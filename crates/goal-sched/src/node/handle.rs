@@ -24,6 +24,15 @@ pub struct Mailbox {
     pub(super) handle: NodeHandle,
 }
 
+impl Mailbox {
+    /// Has the node run only for its visitors. When the last has left it starts nothing, stops the owner's
+    /// turn in its conversation, lets other turns finish, and returns.
+    pub fn while_attached(self, is_so: bool) -> Mailbox {
+        self.handle.feed.set_state(|state| state.is_transient = is_so);
+        self
+    }
+}
+
 impl NodeHandle {
     /// A handle, and the mailbox for the node.
     pub fn new() -> (NodeHandle, Mailbox) {
@@ -38,12 +47,11 @@ impl NodeHandle {
     }
 
     /// The answer to a command, or the agent's reply to a message. A message that is still waiting when
-    /// this is dropped gets no turn.
-    pub async fn send(&self, letter: Letter) -> Result<String, Failure> {
-        let ((reply, answer), stopped) =
-            (oneshot::channel(), || Failure::other("the node stopped before it could answer"));
-        self.posts.send(Post::Letter(letter, reply)).await.map_err(|_| stopped())?;
-        answer.await.map_err(|_| stopped())?
+    /// this is dropped gets no turn. `None` if the node stopped before it had one.
+    pub async fn send(&self, letter: Letter) -> Option<Result<String, Failure>> {
+        let (reply, answer) = oneshot::channel();
+        self.posts.send(Post::Letter(letter, reply)).await.ok()?;
+        answer.await.ok()
     }
 
     /// Stops the conversation's turn, and pauses its goal.

@@ -33,6 +33,8 @@ const PUBLISH_AFTER: Duration = Duration::from_millis(200);
 const PUBLISH_WITHIN: Duration = Duration::from_millis(800);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
+/// How long a node that was started for a chat waits for that chat.
+const FIRST_VISITOR_WITHIN: Duration = Duration::from_secs(30);
 const LATE: Duration = Duration::from_secs(2);
 const CHAT: &str = "its conversation";
 
@@ -115,6 +117,8 @@ pub async fn serve(
         watch: FolderWatch::new(),
     };
     node.sync().await;
+    let (is_transient, mut visitor_by) =
+        (handle.feed.transcript().borrow().state.is_transient, Instant::now() + FIRST_VISITOR_WITHIN);
     while !stop.is_cancelled() {
         // Its wakes would all fail here, and wait unharmed for a start in the new place.
         if !node.desk.node.project.is_dir() {
@@ -124,7 +128,15 @@ pub async fn serve(
             break;
         }
 
-        let sleep = node.start_what_is_due().await.unwrap_or_else(|error| node.stumble(&error.into()));
+        let sleep = if is_transient && audience.borrow().attached == 0 && visitor_by <= Instant::now() {
+            node.chat.desert();
+            if node.tasks.is_empty() {
+                stop.cancel();
+            }
+            LONGEST_SLEEP
+        } else {
+            node.start_what_is_due().await.unwrap_or_else(|error| node.stumble(&error.into()))
+        };
         handle.pulse.send_if_modified(|busy| std::mem::replace(busy, node.busy_with.len()) != *busy);
         let (changed, publish_at) = (node.watch.changed(), node.publish_at);
         tokio::select! {
@@ -133,7 +145,7 @@ pub async fn serve(
             () = changed.notified() => node.sync().await,
             () = tokio::time::sleep_until(publish_at.unwrap_or_else(Instant::now)), if publish_at.is_some() => node.sync().await,
             () = handle.stepped.notified() => node.publish_soon(),
-            Ok(()) = audience.changed() => {}
+            Ok(()) = audience.changed() => visitor_by = Instant::now(),
             Some(post) = posts.recv() => node.chat.receive(post).await,
             Some(ended) = node.tasks.join_next_with_id() => node.task_ended(ended),
             () = tokio::time::sleep(sleep) => node.watch.check(),

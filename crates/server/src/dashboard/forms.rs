@@ -125,7 +125,7 @@ pub(super) async fn edit(
             .await
             .or_else(|error| if error.may_pass() { Ok(()) } else { Err(error) })?;
     }
-    desk.command(Origin::Owner, &which.id, &[Command::Edit(Box::new(spec))], None).await?;
+    desk.command(Origin::Owner, &which.id, &[Command::amend(old, spec)], None).await?;
     let _ = desk.sync().await;
     Ok(Redirect::to(&site.url(&goal_path(&which.id))))
 }

@@ -35,9 +35,10 @@ impl Ledger {
         self.rows.iter().find(|(id, _)| id == row).map(|(_, progress)| progress.clone())
     }
 
-    pub(super) async fn set(&mut self, row: &str, progress: Progress) -> Result<(), StoreError> {
+    /// With `None`, the row is as new.
+    pub(super) async fn set(&mut self, row: &str, progress: Option<Progress>) -> Result<(), StoreError> {
         self.rows.retain(|(id, _)| id != row);
-        self.rows.push((row.into(), progress));
+        self.rows.extend(progress.map(|progress| (row.into(), progress)));
         self.rows.drain(..self.rows.len().saturating_sub(MOST_ROWS));
         self.desk
             .store

@@ -34,7 +34,7 @@ struct Link {
     host: Arc<dyn NodeHost>,
     ledger: Ledger,
     busy: watch::Receiver<usize>,
-    answers: JoinSet<(String, Reply)>,
+    answers: JoinSet<(String, Option<Reply>)>,
     /// The rows that are being answered, and whether each takes a turn.
     in_hand: BTreeMap<String, bool>,
     /// Each goal's revision when it last had nothing to report.
@@ -195,10 +195,13 @@ impl Link {
         if *self.busy.borrow_and_update() > 0 { "working" } else { "idle" }
     }
 
-    async fn keep(&mut self, answer: Result<(String, Reply), tokio::task::JoinError>) -> Fallible {
-        let (row, Reply { ok, text, .. }) = answer?;
+    async fn keep(&mut self, answer: Result<(String, Option<Reply>), tokio::task::JoinError>) -> Fallible {
+        let (row, reply) = answer?;
         self.in_hand.remove(&row);
-        Ok(self.ledger.set(&row, Progress::Answered { ok, text: shortened(&text) }).await?)
+        Ok(self
+            .ledger
+            .set(&row, reply.map(|Reply { ok, text, .. }| Progress::Answered { ok, text: shortened(&text) }))
+            .await?)
     }
 
     /// A row stays in the hub's inbox until it has been answered, so a crash loses none.
@@ -269,7 +272,7 @@ impl Link {
             return Ok(());
         }
         if is_talk {
-            self.ledger.set(&row.id, Progress::Begun).await?;
+            self.ledger.set(&row.id, Some(Progress::Begun)).await?;
         }
         let (inbox, id) = (self.inbox.clone(), row.id.clone());
         self.in_hand.insert(id.clone(), takes_turn);
@@ -291,7 +294,7 @@ impl Link {
         let is_closed = matches!(&sent, Err(HubError::Refused(code, _)) if code == "reply_task_terminal");
         let is_sent = is_closed || self.was_taken(sent)?;
         if is_sent {
-            self.ledger.set(&row.id, Progress::Sent).await?;
+            self.ledger.set(&row.id, Some(Progress::Sent)).await?;
         }
         Ok(is_sent)
     }

@@ -59,7 +59,7 @@ impl Attachment {
         Ok(())
     }
 
-    /// Leaves. If the node was running only for this, that returns when the node has stopped.
+    /// Leaves. If the node was running only for this, that gives it a moment to stop.
     pub async fn leave(mut self) {
         let _ = self.wire.finish().await;
         while self.next().await.is_ok() {}

@@ -21,6 +21,8 @@ use crate::mcp::Toolbox;
 use crate::reports::{self, Undelivered};
 use crate::{Inbox, LoopTools, Reply};
 
+const STOPS_WITHIN: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// Takes the place of a socket that a dead node left. Only the holder of the node's claim may call this.
 pub fn listen(socket: &Path) -> io::Result<UnixListener> {
     std::fs::remove_file(socket)
@@ -28,13 +30,13 @@ pub fn listen(socket: &Path) -> io::Result<UnixListener> {
     UnixListener::bind(socket)
 }
 
-/// Answers calls until it is dropped. `deserted`, if given, is cancelled when the last visitor leaves.
-pub async fn serve(listener: UnixListener, inbox: Inbox, deserted: Option<CancellationToken>) {
+/// Answers calls until it is dropped. `stop` is the node's.
+pub async fn serve(listener: UnixListener, inbox: Inbox, stop: CancellationToken) {
     let mut callers = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(callers.spawn(answer(stream, inbox.clone(), deserted.clone()))),
+                Ok((stream, _)) => drop(callers.spawn(answer(stream, inbox.clone(), stop.clone()))),
                 // Out of descriptors, most likely.
                 Err(_) => tokio::time::sleep(std::time::Duration::from_millis(100)).await,
             },
@@ -43,7 +45,7 @@ pub async fn serve(listener: UnixListener, inbox: Inbox, deserted: Option<Cancel
     }
 }
 
-async fn answer(stream: UnixStream, inbox: Inbox, deserted: Option<CancellationToken>) -> io::Result<()> {
+async fn answer(stream: UnixStream, inbox: Inbox, stop: CancellationToken) -> io::Result<()> {
     // The kernel says who is calling; nothing that the caller sends does.
     let caller =
         stream.peer_cred()?.pid().map(|pid| pid as u32).filter(|pid| goal_process::identity(*pid).is_some());
@@ -59,17 +61,16 @@ async fn answer(stream: UnixStream, inbox: Inbox, deserted: Option<CancellationT
             wire.send(&[LoopTools { desk: inbox.desk }.call(&name, arguments).await]).await
         }
         (Call::Attach(visitor), Ok(())) if !is_agent => {
-            if !deserted.as_ref().is_some_and(CancellationToken::is_cancelled) {
-                let _gone = session::attend(&mut wire, &inbox, visitor).await;
+            if stop.is_cancelled() {
+                // The end of the connection tells the visitor that the node can be started again.
+                return std::future::pending().await;
             }
-            match deserted.filter(|_| inbox.node.feed.audience().borrow().attached == 0) {
-                // The connection stays open, so that its end tells the visitor that the node has stopped.
-                Some(deserted) => {
-                    deserted.cancel();
-                    std::future::pending().await
-                }
-                None => Ok(()),
+            let (_gone, feed) = (session::attend(&mut wire, &inbox, visitor).await, &inbox.node.feed);
+            if feed.transcript().borrow().state.is_transient && feed.audience().borrow().attached == 0 {
+                // Likewise, unless the node has a turn to finish.
+                tokio::time::sleep(STOPS_WITHIN).await;
             }
+            Ok(())
         }
         (Call::Tool { .. } | Call::Attach(_), _) => Ok(()),
     }
@@ -90,7 +91,7 @@ async fn take_message(mut wire: Wire, inbox: &Inbox, request: Request, is_agent:
     };
     let mut reply = tokio::select! {
         biased;
-        reply = inbox.receive(&message) => reply,
+        reply = inbox.receive(&message) => match reply { Some(reply) => reply, None => return Ok(()) },
         // The sender has gone, so a message that is still queued is dropped.
         _ = wire.receive::<()>() => return Ok(()),
     };

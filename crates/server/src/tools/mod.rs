@@ -147,7 +147,7 @@ impl LoopTools {
             let mut spec =
                 schedule.into_iter().fold(stored.goal.spec().clone(), |spec, new| spec.with_schedule(new));
             spec.objective = task.map_or(spec.objective, str::to_owned);
-            Command::Edit(Box::new(spec))
+            Command::amend(stored.goal.spec(), spec)
         });
         let commands: Vec<_> = edit.into_iter().chain(pause).collect();
         if commands.is_empty() {

@@ -94,10 +94,17 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
 
     let mut left = unfinished(&desk, &attachment).await;
     left.retain(|goal| goal.status() == Status::Active);
+    let is_transient = attachment.transcript.state.is_transient;
     signals.second.run_until_cancelled(attachment.leave()).await;
-    let fate = match desk.home.socket(&desk.node).map(std::os::unix::net::UnixStream::connect)? {
-        Ok(_) => "goes on, since the node is running".into(),
-        Err(_) => format!(
+    if is_transient && desk.is_running().await? {
+        ui::print(
+            ui::PLAIN,
+            format!("Node `{}` stops once no chat is open and its turns have finished.", desk.node.name),
+        );
+    }
+    let fate = match is_transient {
+        false => "goes on, since the node is running".into(),
+        true => format!(
             "is kept, and goes on with the next `anet chat {0}` or `anet node start {0}`",
             desk.node.name
         ),

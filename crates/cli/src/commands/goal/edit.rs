@@ -93,7 +93,7 @@ pub async fn execute(machine: &Machine, args: EditArgs) -> Result<Exit, Error> {
         check(&spec).await?;
     }
     let commands: Vec<_> =
-        (spec != *old).then(|| Command::Edit(Box::new(spec))).into_iter().chain(status).collect();
+        (spec != *old).then(|| Command::amend(old, spec)).into_iter().chain(status).collect();
     if commands.is_empty() {
         return Err(Error::new(
             Exit::Error,

@@ -21,9 +21,6 @@ use crate::machine::{Machine, usable_setup};
 use crate::signals::Signals;
 use crate::{detach, ui};
 
-/// How long a node that was started for a chat waits for that chat.
-const FIRST_VISITOR_WITHIN: std::time::Duration = std::time::Duration::from_secs(30);
-
 /// Run a node until it is stopped
 #[derive(Debug, Args)]
 pub struct StartArgs {
@@ -125,11 +122,7 @@ pub async fn execute(machine: &Machine, args: StartArgs) -> Result<(), Error> {
     let (path, (handle, mailbox)) = (desk.home.socket(&desk.node)?, NodeHandle::new());
     let inbox = Inbox { desk: desk.clone(), node: handle.clone() };
     desk.node.write_file(".pid", &pid.to_string())?;
-    let messages = socket::serve(
-        socket::listen(&path)?,
-        inbox.clone(),
-        args.while_attached.then(|| signals.first.clone()),
-    );
+    let messages = socket::serve(socket::listen(&path)?, inbox.clone(), signals.first.clone());
     let goals = count(desk.store.count_waking(&desk.node).await? as u64, "active goal");
     host.log(Level::Info, &format!("started as process {pid}, with {goals}"));
     warnings.iter().for_each(|warning| host.log(Level::Warning, warning));
@@ -137,22 +130,14 @@ pub async fn execute(machine: &Machine, args: StartArgs) -> Result<(), Error> {
     let tools = tokio::spawn(tools);
     let unlink = CancellationToken::new();
     let link = has_hub.then(|| tokio::spawn(hub::serve(inbox, host.clone(), unlink.clone())));
-    let unvisited = async {
-        let mut audience = handle.feed.audience();
-        if args.while_attached
-            && tokio::time::timeout(FIRST_VISITOR_WITHIN, audience.changed()).await.is_err()
-        {
-            signals.first.cancel();
-        }
-        std::future::pending().await
-    };
+
     // It outlives the claim, so that a visitor who waits for the node to stop finds it stopped.
     let mut messages = std::pin::pin!(messages);
     let served = tokio::select! {
-        served = goal_sched::serve(desk.clone(), host.clone(), claim.as_mut(), mailbox, signals.first.clone()) => served,
+        served = goal_sched::serve(desk.clone(), host.clone(), claim.as_mut(), mailbox.while_attached(args.while_attached), signals.first.clone()) => served,
         () = &mut messages => Ok(()),
         () = signals.second.cancelled() => Ok(()),
-        never = unvisited => never,
+
     };
     unlink.cancel();
     if let Some(link) = link {

@@ -166,7 +166,10 @@ pub async fn resume(machine: &Machine, args: &RunArgs) -> Result<Prepared, Error
     })?;
     let stored = match args.in_background {
         true => found,
-        false => desk.command(origin, id, &[Command::Edit(Box::new(spec)), Command::Resume], None).await?,
+        false => {
+            desk.command(origin, id, &[Command::amend(found.goal.spec(), spec), Command::Resume], None)
+                .await?
+        }
     };
     Ok(Prepared { desk, setup, stored, claim, root, folder_lock })
 }
