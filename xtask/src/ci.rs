@@ -7,11 +7,14 @@ use crate::agents::{BIOME, Package, TYPESCRIPT};
 use crate::cargo::{self, cargo};
 use crate::command;
 
-const LINTS: [&str; 4] = [
+const LINTS: [&str; 7] = [
     "fmt --all --check",
     "clippy --workspace --all-targets -- --deny warnings",
     "clippy --package goal-judge --no-default-features --all-targets -- --deny warnings",
-    "doc --workspace --no-deps",
+    "clippy --workspace --all-features --all-targets -- --deny warnings",
+    "doc --workspace --all-features --no-deps",
+    "fmt --manifest-path fuzz/Cargo.toml --check",
+    "clippy --manifest-path fuzz/Cargo.toml --target-dir target/xtask/fuzz -- --deny warnings",
 ];
 
 const ASSETS: &str = "crates/server/assets";

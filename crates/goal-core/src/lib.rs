@@ -39,6 +39,7 @@ mod goal;
 mod history;
 mod hook;
 mod keeper;
+mod limits;
 mod machine;
 mod marker;
 mod node;
@@ -70,6 +71,7 @@ pub use goal::{Goal, Phase};
 pub use history::{Entry, Happening};
 pub use hook::HookAnswer;
 pub use keeper::Keeper;
+pub use limits::Limits;
 pub use marker::Marker;
 pub use node::{Guards, NodeRules, Pick};
 pub use past::Past;
@@ -78,8 +80,8 @@ pub use reply::ReplyBuffer;
 pub use report::{Report, ReportKind};
 pub use route::Route;
 pub use spec::{
-    AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, Limits, MAX_OBJECTIVE_BYTES, MAX_TURNS,
-    Pace, Protection, Recurrence, Spec, SpecError,
+    AgentProgram, AgentSetup, Checks, JudgeProvider, JudgeSetup, MAX_OBJECTIVE_BYTES, MAX_TURNS, Pace,
+    Protection, Recurrence, Spec, SpecError,
 };
 pub use status::{BlockReason, Completion, PauseReason, Proof, Status};
 pub use time::Timestamp;

@@ -29,6 +29,7 @@
 
 mod agent_model;
 mod chat;
+mod converse;
 pub mod describe;
 mod desk;
 mod local;

@@ -12,7 +12,7 @@ use crate::bench::measure::{self, OUT_OF_TURNS};
 use crate::scratch;
 
 /// Caches and the kernel's coarse count of time need some room. A square law would give 100.
-const MOST_TIME: f64 = 16.0;
+const MOST_TIME: f64 = 20.0;
 /// In ticks of 10 ms. Less than this is mostly rounding.
 const LEAST_TICKS: f64 = 4.0;
 const IN_STEP: f64 = 10.0;

@@ -2,6 +2,8 @@
 
 mod commands;
 mod feed;
+mod kept;
+mod post;
 mod seat;
 mod turns;
 
@@ -9,68 +11,18 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use goal_core::chat::{Line, Speaker, Subject};
-use goal_core::{Command, Event, Failure, Goal, Origin, Status, Timestamp};
-use goal_store::{Config, FolderLock, Native, StoreError};
+use goal_core::chat::{Speaker, Subject};
+use goal_core::{Event, Goal, Origin, Status, Timestamp};
+use goal_store::{FolderLock, StoreError};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 pub use self::feed::{Attendance, Audience, ChatState, Feed, Item, ItemKind, Transcript};
+pub use self::post::Letter;
+pub(crate) use self::post::{Post, Queued};
 use self::turns::Stage;
 use crate::describe::{self, Tone};
 use crate::{Desk, NodeHandle, NodeHost, SetupError};
-
-const MOST_QUEUED: usize = 100;
-/// How much of the conversation is there to read after a restart.
-const KEPT_BYTES: usize = 64 * 1024;
-
-/// A message for a node's conversation.
-#[derive(Debug, Clone)]
-pub struct Letter {
-    /// What it says.
-    pub text: String,
-    /// Whose rights it has.
-    pub origin: Origin,
-    /// Whether it was typed in a chat or an authenticated dashboard, where slash commands count.
-    pub is_chat: bool,
-    /// Whether a loop gave it, with nobody there.
-    pub is_repeated: bool,
-    /// The owner's flags, which outrank the node's settings for this line.
-    pub settings: Config,
-    /// Fields for the record of a goal that it makes, such as whom to report to.
-    pub fields: serde_json::Map<String, serde_json::Value>,
-}
-
-impl Letter {
-    /// A plain message.
-    pub fn new(text: String, origin: Origin) -> Letter {
-        Letter {
-            text,
-            origin,
-            is_chat: false,
-            is_repeated: false,
-            settings: Config::default(),
-            fields: Default::default(),
-        }
-    }
-}
-
-pub(crate) type Reply = oneshot::Sender<Result<String, Failure>>;
-
-/// What a door asks of a conversation.
-pub(crate) enum Post {
-    Letter(Letter, Reply),
-    Interrupt,
-    /// Answered once no turn is running or due, and no goal is continuing.
-    WhenIdle(oneshot::Sender<()>),
-}
-
-/// A message that waits for its turn. If nobody waits for its reply by then, it is dropped.
-pub(crate) struct Queued {
-    letter: Letter,
-    reply: Reply,
-    at: Timestamp,
-}
 
 pub(crate) type Go = Pin<Box<dyn Future<Output = Result<Option<Queued>, SetupError>> + Send>>;
 
@@ -96,22 +48,6 @@ pub(crate) struct Chat {
     idlers: Vec<oneshot::Sender<()>>,
     /// Where the stored transcript ends.
     kept: u64,
-}
-
-impl Desk {
-    /// The end of the node's conversation, as it was last stored.
-    pub async fn transcript(&self) -> Result<Transcript, StoreError> {
-        let (mut transcript, stored) =
-            (Transcript::default(), self.store.facts(&self.node.fact_key("chat")).await?);
-        // Only the page would miss what cannot be read.
-        stored
-            .iter()
-            .flat_map(|(_, json)| serde_json::from_str::<Vec<Item>>(json))
-            .flatten()
-            .for_each(|item| transcript.push(item));
-        transcript.state.goals = self.state().await?.unwrap_or_default().chat_goals;
-        Ok(transcript)
-    }
 }
 
 impl Chat {
@@ -141,71 +77,6 @@ impl Chat {
             idlers: Vec::new(),
             kept: kept.unwrap_or(0),
         })
-    }
-
-    pub(crate) async fn receive(&mut self, post: Post) {
-        let (outcome, reply) = match post {
-            Post::WhenIdle(idler) => return self.idlers.push(idler),
-            Post::Interrupt => (self.interrupt().await.map(|()| None).map_err(Into::into), None),
-            Post::Letter(letter, reply) => match self.read(&letter).await {
-                Ok(None) => return self.queue.push_back(Queued { letter, reply, at: self.stage.desk.now() }),
-                outcome => (outcome, Some(reply)),
-            },
-        };
-        let outcome =
-            outcome.map(Option::unwrap_or_default).map_err(|error| Failure::other(error.to_string()));
-        if let Err(failure) = &outcome {
-            self.stage.node.feed.note(Tone::Bad, &failure.message);
-        }
-        reply.map(|reply| reply.send(outcome));
-    }
-
-    /// The answer to a command, or `None` for a message.
-    async fn read(
-        &mut self,
-        letter: &Letter,
-    ) -> Result<Option<String>, Box<dyn std::error::Error + Send + Sync>> {
-        let desk = self.stage.desk.with(&letter.settings);
-        if letter.is_chat {
-            self.refresh().await?;
-            let setup = desk.setup().await?;
-            let is_native = setup.settings.goals.native == Native::Agent;
-            match Line::parse(&letter.text, is_native, setup.settings.zone(), desk.now())? {
-                Line::Message => {}
-                line => return self.obey(line, letter, &setup).await.map(Some),
-            }
-        }
-        if self.queue.len() >= MOST_QUEUED {
-            return Err("100 messages are waiting for the agent already; send this one later".into());
-        }
-        let goal = self.current(Subject::Goal).filter(|goal| letter.is_chat && !goal.status().is_terminal());
-        if let Some(goal) = goal {
-            match desk
-                .store
-                .command(goal.id(), letter.origin, &[Command::Remark(letter.text.clone())], desk.now())
-                .await
-            {
-                // It has ended just now.
-                Ok(_) | Err(StoreError::Refused(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        Ok(None)
-    }
-
-    async fn interrupt(&mut self) -> Result<(), StoreError> {
-        // A message's turn needs no store to be stopped.
-        self.turn.iter().filter(|(goal, _)| goal.is_none()).for_each(|(_, stop)| stop.cancel());
-        self.refresh().await?;
-        let (desk, at_work) = (&self.stage.desk, self.turn.as_ref().and_then(|(goal, _)| goal.as_deref()));
-        for goal in &self.goals {
-            if Some(goal.id()) == at_work
-                || (Subject::of(goal) == Subject::Goal && goal.status() == Status::Active)
-            {
-                desk.store.command(goal.id(), Origin::Owner, &[Command::Interrupt], desk.now()).await?;
-            }
-        }
-        Ok(())
     }
 
     /// Reads its goals again, and tells of those that have stopped or been resumed.
@@ -350,21 +221,6 @@ impl Chat {
             seat.vacate(has_goal).await;
             Ok(None)
         })))
-    }
-
-    /// Stores the conversation's id, its goals' and its latest items.
-    pub(crate) async fn keep(&mut self) -> Result<(), StoreError> {
-        let (desk, transcript) = (&self.stage.desk, self.stage.node.feed.transcript());
-        let end = transcript.borrow().end();
-        if end != self.kept {
-            let conversation = self.stage.seat.memory().conversation.clone();
-            desk.update(|state| (state.conversation, state.chat_goals) = (conversation, self.ids.clone()))
-                .await?;
-            let items = serde_json::json!(Vec::from_iter(transcript.borrow().tail(KEPT_BYTES))).to_string();
-            desk.store.set_facts(&[(desk.node.fact_key("chat"), Some(items))]).await?;
-            self.kept = end;
-        }
-        Ok(())
     }
 
     pub(crate) async fn close(mut self) -> Result<(), StoreError> {

@@ -126,6 +126,7 @@ impl Locked<'_> {
         store.save(&stored.goal, stored.revision, &entries).await?;
         store.annotate(stored.goal.id(), &restamped(&stored, setup), false).await?;
         taken.imported += 1;
+        self.waking = None;
         store.nudge(&stored).await
     }
 }

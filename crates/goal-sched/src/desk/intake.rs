@@ -7,7 +7,6 @@ use goal_core::{Checks, Goal, Origin, Pace, PauseReason, Recurrence, Refusal, Sp
 use goal_store::{Extra, Incoming, NodeState, Pending, StoreError, Stored};
 use serde_json::Value;
 
-use super::setup::inherit;
 use super::{Locked, Setup};
 
 pub(super) const OTHER_AGENT: &str = "it was written while another node's agent was at work";
@@ -104,7 +103,7 @@ impl Locked<'_> {
         }
         // A record does not show the limits, checks and agent that the goal was given itself.
         let template = NodeState::load(&**store, &original.node).await?.and_then(|state| state.template);
-        let own = template.map(|template| inherit(original.goal.spec(), &template, &setup.template));
+        let own = template.map(|template| original.goal.spec().clone().rebased(&template, &setup.template));
         self.import(setup, source, Incoming { id, ..incoming }, own.filter(Spec::is_scheduled), taken).await
     }
 
@@ -163,7 +162,7 @@ impl Locked<'_> {
         } else if source == Source::OtherAgent {
             Some(format!("{OTHER_AGENT}; resume it if it is yours"))
         } else {
-            let waking = self.desk.store.count_waking(&self.desk.node).await?;
+            let waking = self.count_waking().await?;
             setup.settings.rules().has_room(waking).err().map(|full| full.to_string())
         })
     }

@@ -51,7 +51,7 @@ impl Locked<'_> {
             && record["next_wake_at"].is_string()
             && record["next_wake_at"] != present["next_wake_at"];
         let commands = [
-            (spec != *goal.spec()).then(|| Command::Edit(Box::new(spec))),
+            (spec != *goal.spec()).then(|| Command::amend(goal.spec(), spec)),
             status.map(Command::to_reach),
             (is_moved && status.is_none()).then_some(Command::Reschedule(incoming.past.next_wake_at)),
         ];

@@ -4,6 +4,7 @@
 mod archive;
 mod intake;
 mod jobs;
+mod locked;
 mod merge;
 mod setup;
 mod sync;
@@ -14,10 +15,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use goal_core::chat::LoopOrder;
-use goal_core::{Command, Entry, Goal, Keeper, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
-use goal_store::{
-    Claim, Config, Extra, FolderLock, Home, Node, NodeState, NodeStore, Pending, StoreError, Stored,
-};
+use goal_core::{Command, Goal, Keeper, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
+use goal_store::{Claim, Config, Extra, FolderLock, Home, Node, NodeState, NodeStore, StoreError, Stored};
 
 pub use self::intake::derived_id;
 pub use self::setup::Setup;
@@ -55,6 +54,8 @@ struct Locked<'a> {
     saved: Option<NodeState>,
     _lock: FolderLock,
     team_lock: Option<Box<dyn Claim>>,
+    /// The node's active scheduled goals, once counted. An import must not count them for each record.
+    waking: Option<usize>,
 }
 
 impl Desk {
@@ -189,89 +190,8 @@ impl Desk {
             saved,
             _lock: lock,
             team_lock: None,
+            waking: None,
         })
-    }
-}
-
-impl Locked<'_> {
-    async fn save(&mut self) -> Result<(), StoreError> {
-        if self.saved.as_ref() != Some(&self.state) {
-            let has_new_guards = self.team_lock.is_some()
-                && self.saved.as_ref().is_none_or(|saved| saved.guards != self.state.guards);
-            if let Some(teams) = self.desk.store.teams().filter(|_| has_new_guards) {
-                teams.set_guards(&self.desk.node, &self.state.guards).await?;
-            }
-            self.state.save(&*self.desk.store, &self.desk.node).await?;
-            self.saved = Some(self.state.clone());
-        }
-        Ok(())
-    }
-
-    async fn check_room(&mut self, setup: &Setup, goal: &Goal) -> Result<(), StoreError> {
-        if goal.spec().is_scheduled() && goal.status() == Status::Active {
-            self.lock_team().await?;
-            setup.settings.rules().has_room(self.desk.store.count_waking(&self.desk.node).await?)?;
-        }
-        Ok(())
-    }
-
-    async fn insert(
-        &mut self,
-        setup: &Setup,
-        origin: Origin,
-        mut goal: Goal,
-        mut extra: Extra,
-        entries: &[Entry],
-    ) -> Result<Stored, StoreError> {
-        self.check_room(setup, &goal).await?;
-        if origin == Origin::Agent {
-            goal.mark_as_agents();
-        }
-        if let Some(runtime) = setup.runtime_of(goal.spec()) {
-            extra.fields.entry("runtime").or_insert(runtime.into());
-        }
-        let stored = self.desk.store.insert(&self.desk.node, goal, extra, entries).await?;
-        self.desk.store.nudge(&stored).await.map(|()| stored)
-    }
-
-    async fn command(
-        &mut self,
-        setup: &Setup,
-        origin: Origin,
-        id: &str,
-        commands: &[Command],
-        confirm: Option<&str>,
-    ) -> Result<Stored, StoreError> {
-        if origin == Origin::Agent {
-            self.lock_team().await?;
-        }
-        let (store, now) = (&self.desk.store, self.desk.now());
-        let before = store.load(id).await?;
-        if before.archived {
-            return Err(StoreError::Archived(before.goal.short_id().into()));
-        }
-        if before.extra.untrusted.is_some() && commands.contains(&Command::Resume) {
-            return Err(StoreError::Untrusted(before.goal.short_id().into()));
-        }
-        // Tried on a copy, so that a refusal starts no guard's clock.
-        let mut trial = before.goal.clone();
-        commands.iter().try_for_each(|command| trial.command(origin, command.clone(), now).map(drop))?;
-        if before.goal.status() != Status::Active {
-            self.check_room(setup, &trial).await?;
-        }
-        let token = format!("confirm-{}", uuid::Uuid::new_v4().simple());
-        let mut guards = self.state.guards.clone();
-        let admitted = guards.admit(origin, &before.goal, commands, (confirm, token), now);
-        if matches!(admitted, Ok(()) | Err(Refusal::NeedsToken(_))) {
-            self.state.guards = guards;
-            self.save().await?;
-        }
-        admitted?;
-        if let Some(pending) = before.extra.untrusted.clone().filter(|_| commands.contains(&Command::Pause)) {
-            let untrusted = Some(Pending { resumes: false, ..pending });
-            store.annotate(id, &Extra { untrusted, ..before.extra }, false).await?;
-        }
-        store.command(id, origin, commands, now).await
     }
 }
 

@@ -197,7 +197,7 @@ impl Locked<'_> {
             let id = listed.goal.id();
             loop {
                 let mut stored = store.load(id).await?;
-                let edit = Command::Edit(Box::new(inherit(stored.goal.spec(), &old, &new)));
+                let edit = Command::Edit(Box::new(stored.goal.spec().clone().rebased(&old, &new)));
                 // A goal that cannot take the new settings keeps its own.
                 if !stored
                     .goal
@@ -216,9 +216,4 @@ impl Locked<'_> {
         self.state.template = Some(new);
         Ok(())
     }
-}
-
-/// `own` with each part that it had from `old` taken from `new` instead.
-pub(super) fn inherit(own: &Spec, old: &Spec, new: &Spec) -> Spec {
-    own.clone().rebased(old, new)
 }

@@ -51,7 +51,9 @@ enum Wanted {
 pub async fn execute(machine: &Machine, args: EditArgs) -> Result<Exit, Error> {
     let found = args.which.find(machine).await?;
     let (desk, old) = (machine.desk(found.node.clone()), found.goal.spec());
-    let settings = desk.setup().await?.settings;
+    let setup = desk.setup().await?;
+    setup.complaints(&desk.node).into_iter().for_each(crate::ui::warn);
+    let settings = setup.settings;
     let mut spec = old.clone();
     spec.objective = args.text.map_or(spec.objective, |text| text.trim().into());
     let spelling = args.interval.or(args.schedule);
