@@ -220,6 +220,8 @@ pub struct Query {
     pub id_prefix: String,
     /// Which of the finished ones.
     pub finished: Finished,
+    /// Only those with a `report_to` field.
+    pub has_asker: bool,
     /// Archived ones too.
     pub archived: bool,
 }

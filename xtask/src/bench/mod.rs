@@ -7,6 +7,7 @@ mod chat;
 mod dashboard;
 mod evidence;
 mod hermes;
+mod library;
 pub mod measure;
 mod node;
 mod output;
@@ -42,6 +43,8 @@ const BENCHES: &[Bench] = &[
     ("node/history", node::history::run),
     ("node/idle", node::idle::run),
     ("node/day", node::day::run),
+    ("node/every", node::every::run),
+    ("library", library::run),
     ("chat", chat::run),
     ("dashboard", dashboard::run),
     ("postgres", postgres::run),
@@ -51,7 +54,7 @@ const LIMIT: Duration = Duration::from_secs(30 * 60);
 /// Measure the release build beside its peers, and say which goals are met (Linux)
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only those whose name holds this: turns, repository, evidence, output, store, chat, dashboard, postgres, `node/<name>`, `agent/<name>`
+    /// Run only those whose name holds this: turns, repository, evidence, output, store, library, chat, dashboard, postgres, `node/<name>`, `agent/<name>`
     filter: Option<String>,
     /// How many interleaved rounds each median is taken over
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]

@@ -112,6 +112,14 @@ pub fn parse_zone(name: &str) -> Result<Tz, ScheduleError> {
     zone.copied().ok_or_else(|| ScheduleError::Zone(text::one_line(name, 60)))
 }
 
+/// Whether a spelling could start here. Most words of a task are told apart by this alone, which is quick.
+pub(super) fn may_begin(text: &str) -> bool {
+    let word =
+        text[..text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len())].to_ascii_lowercase();
+    ["", "every", "hourly", "daily", "cron", "in", "at", "on", "and"].contains(&word.as_str())
+        || weekdays(&word).is_some()
+}
+
 fn strip_any<'a>(text: &'a str, prefixes: &[&str]) -> Option<&'a str> {
     prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)).map(str::trim_start)
 }

@@ -52,7 +52,7 @@ impl Schedule {
             spans.fold(None, |best, span| longer(best, Found::at(text, span, zone, now)))
         };
         let mut found: Vec<Found> = Vec::new();
-        for start in starts.into_iter().take(words) {
+        for start in starts.into_iter().take(words).filter(|start| super::parse::may_begin(&text[*start..])) {
             if found.last().is_none_or(|last| last.span.end <= start)
                 && found.first().is_none_or(|f| f.span.start > 0)
             {

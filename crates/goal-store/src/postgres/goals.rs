@@ -78,7 +78,9 @@ impl PostgresStore {
             _ => format!("(team IN (SELECT node FROM anet_members WHERE {own}) OR team <> node AND {own})"),
         };
         let prefix = if query.id_prefix.is_empty() { "$5 = ''" } else { "id >= $5 AND starts_with(id, $5)" };
-        let parts = format!("{team} AND {prefix}{}", if query.archived { "" } else { " AND NOT archived" });
+        let asker = if query.has_asker { r#" AND strpos(extra, '"report_to":') > 0"# } else { "" };
+        let parts =
+            format!("{team} AND {prefix}{asker}{}", if query.archived { "" } else { " AND NOT archived" });
         let condition = format!(
             "key IN (SELECT key FROM anet_goals WHERE {parts} AND finished_at IS NULL UNION ALL
              (SELECT key FROM anet_goals WHERE {parts} AND finished_at IS NOT NULL ORDER BY finished_at DESC, key DESC LIMIT $6)) ORDER BY key"

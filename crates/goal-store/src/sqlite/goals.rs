@@ -34,6 +34,7 @@ pub(super) fn matching(query: &Query) -> (String, [Value; 4]) {
         (query.node.is_some(), "node = ?2"),
         (!query.id_prefix.is_empty(), "id >= ?3 AND id < ?3 || char(1114111)"),
         (!query.archived, "archived = 0"),
+        (query.has_asker, r#"instr(extra, '"report_to":')"#),
     ];
     let parts: String =
         parts.iter().filter(|(applies, _)| *applies).map(|(_, part)| format!("{part} AND ")).collect();

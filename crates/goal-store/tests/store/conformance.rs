@@ -33,6 +33,7 @@ on_every_store!(
     due_goals_come_in_order,
     a_run_of_skips_is_one_entry,
     a_node_is_told_of_its_goals,
+    goals_that_somebody_asked_for_are_found,
     a_conversations_loop_counts_but_is_not_the_nodes_to_wake,
     each_revision_remembers_what_it_showed
 );
@@ -176,5 +177,19 @@ async fn a_conversations_loop_counts_but_is_not_the_nodes_to_wake(store: &dyn No
     assert_eq!(
         (store.count_waking(&here).await.unwrap(), store.soonest(&here, 5).await.unwrap()),
         (1, Vec::new())
+    );
+}
+
+async fn goals_that_somebody_asked_for_are_found(store: &dyn NodeStore, _: &dyn NodeStore) {
+    for (id, field) in [("asked", "report_to"), ("own", "runtime")] {
+        let extra = goal_store::Extra {
+            fields: [(field.into(), "report_to".into())].into_iter().collect(),
+            ..Default::default()
+        };
+        store.insert(&node("/p", "n"), goal(id), extra, &[]).await.unwrap();
+    }
+    assert_eq!(
+        store.revisions(&Query { has_asker: true, ..Query::default() }).await.unwrap(),
+        [("asked".into(), 1)]
     );
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 use goal_core::Origin;
-use goal_store::{Finished, Query, StoreError};
+use goal_store::{Query, StoreError};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -109,7 +109,7 @@ async fn take_message(mut wire: Wire, inbox: &Inbox, request: Request, is_agent:
 /// Each goal's reports that wait for a sender on this machine.
 async fn reports_for(inbox: &Inbox, sender: &str) -> Result<Vec<Vec<Undelivered>>, StoreError> {
     let (store, node, mut waiting) = (&*inbox.desk.store, &inbox.desk.node, Vec::new());
-    for stored in store.list(&Query { finished: Finished::Newest(1000), ..Query::of(node) }).await? {
+    for stored in store.list(&Query { has_asker: true, ..Query::of(node) }).await? {
         if reports::asker(&stored) == Some((sender, false)) {
             waiting.push(reports::undelivered(store, &stored, &node.name).await?);
         }

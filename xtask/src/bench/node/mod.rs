@@ -4,6 +4,7 @@ pub mod commands;
 pub mod day;
 pub mod due;
 pub mod edit;
+pub mod every;
 pub mod history;
 pub mod idle;
 

@@ -146,7 +146,8 @@ impl Link {
     /// The reply that made a loop has closed its task, so its reports answer no task.
     pub(super) async fn send_reports(&mut self, session: &Session, finished: Finished) -> Fallible {
         let store = self.inbox.desk.store.clone();
-        let revisions = store.revisions(&Query { finished, ..Query::of(&self.inbox.desk.node) }).await?;
+        let revisions =
+            store.revisions(&Query { finished, has_asker: true, ..Query::of(&self.inbox.desk.node) }).await?;
         let mut reported = BTreeMap::new();
         'goals: for (id, mut revision) in revisions {
             while self.reported.get(&id) != Some(&revision) {
