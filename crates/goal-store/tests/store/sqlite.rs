@@ -5,21 +5,36 @@ use goal_store::{Node, NodeState, NodeStore, Query, SqliteStore, Store, StoreErr
 
 use crate::{Scratch, goal};
 
-/// The file was written by the first release of this format and must never be made again.
-#[tokio::test]
-async fn a_store_of_format_1_opens_whole() {
+/// Each file was written by the first release of its format, and must never be made again.
+async fn open_fixture(bytes: &[u8]) -> (Scratch, SqliteStore, String) {
     let scratch = Scratch::new();
-    fs::write(scratch.home.path().join("anet.db"), include_bytes!("../fixtures/v1.db")).unwrap();
+    fs::write(scratch.home.path().join("anet.db"), bytes).unwrap();
     let store = scratch.open();
     let mut seen = String::new();
     for stored in store.list(&Query { archived: true, ..Query::default() }).await.unwrap() {
-        let (_, log) = store.log(stored.goal.id(), usize::MAX).await.unwrap();
+        let (total, log) = store.log(stored.goal.id(), usize::MAX).await.unwrap();
+        assert_eq!(store.entries(stored.goal.id(), 0..u64::MAX).await.unwrap().len() as u64, total);
         seen += &format!("{}\n", stored.record(&[]));
-        for line in &log {
-            assert!(store.latest(stored.goal.id(), &line.status).await.unwrap().is_some());
-            seen += &format!("  {} {}\n", line.status, line.summary);
-        }
+        log.iter().for_each(|line| seen += &format!("  {} {}\n", line.status, line.summary));
     }
+    (scratch, store, seen)
+}
+
+#[tokio::test]
+async fn a_store_of_format_2_opens_whole() {
+    let (_scratch, store, mut seen) = open_fixture(include_bytes!("../fixtures/v2.db")).await;
+    for goal_store::Stored { goal, .. } in store.list(&Query::default()).await.unwrap() {
+        let pace = goal.spec().recurrence().map(ToString::to_string);
+        seen += &format!("{:?} {:?} {:?} {pace:?}\n", goal.keeper(), goal.author(), goal.spec().remarks);
+    }
+    let node = Node::new("/project", "talk").unwrap();
+    seen += &format!("{:?}\n", NodeState::load(&store, &node).await.unwrap().unwrap().chat_goals);
+    insta::assert_snapshot!(seen + &store.facts(&node.fact_key("chat")).await.unwrap()[0].1);
+}
+
+#[tokio::test]
+async fn a_store_of_format_1_opens_whole() {
+    let (_scratch, store, mut seen) = open_fixture(include_bytes!("../fixtures/v1.db")).await;
     for node in ["night", "old"] {
         let state = NodeState::load(&store, &Node::new("/project", node).unwrap()).await.unwrap().unwrap();
         seen += &format!("{node}: {}\n", serde_json::json!([state.trusted, state.file_fields]));
