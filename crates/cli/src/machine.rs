@@ -26,6 +26,8 @@ pub struct Machine {
     /// Who is at the keyboard: a person, or something that one of this store's goals started.
     pub origin: Origin,
     user_home: Option<PathBuf>,
+    /// Whether only this machine's processes and logs matter, so that no server is needed.
+    is_offline: bool,
 }
 
 impl Machine {
@@ -38,6 +40,15 @@ impl Machine {
     }
 
     pub async fn open() -> Result<Machine, Error> {
+        Machine::open_as(false).await
+    }
+
+    /// For stopping a node and reading its log, which must work while a database is away.
+    pub async fn offline() -> Result<Machine, Error> {
+        Machine::open_as(true).await
+    }
+
+    async fn open_as(is_offline: bool) -> Result<Machine, Error> {
         let user_home = std::env::home_dir().map(|home| home.canonicalize().unwrap_or(home));
         let chosen = std::env::var_os("ANET_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = chosen.or_else(|| Some(user_home.as_ref()?.join(".anet")));
@@ -50,7 +61,9 @@ impl Machine {
         folder.to_str().ok_or_else(|| here("its path is not valid UTF-8".into()))?;
         let home = Home::create(&path)?;
         let origin = goal_sched::origin_of(&home, std::process::id());
-        Ok(Machine { store: open_store(&home, &folder).await?, home, folder, origin, user_home })
+        let store =
+            if is_offline { Arc::new(SqliteStore::open(&home)?) } else { open_store(&home, &folder).await? };
+        Ok(Machine { store, is_offline, home, folder, origin, user_home })
     }
 
     /// The project around the present folder, with its goals if it has been moved here.
@@ -126,23 +139,39 @@ impl Machine {
                 if names.is_empty() { String::new() } else { format!("; it has {}", names.join(", ")) };
             let cause =
                 format!("the project at {} has no node `{reference}`{known}", project.root().display());
+            let elsewhere = Node::all(&*self.store)
+                .await?
+                .into_iter()
+                .find(|node| node.name == reference && node.project.is_dir());
+            let way = elsewhere.map(|node| {
+                format!("one of that name is in {}, so change to that folder; or ", node.project.display())
+            });
             return Err(Error::new(
                 Exit::Error,
                 cause,
-                format!("make it with `anet node create {reference}`"),
+                format!("{}make it with `anet node create {reference}`", way.unwrap_or_default()),
             ));
         };
         let desk = self.desk(project.node(name)?);
+        if self.is_offline {
+            return Ok(desk);
+        }
         desk.state().await?;
         self.take_in(&desk).await.map(|()| desk)
     }
 
     async fn take_in(&self, desk: &Desk) -> Result<(), Error> {
         sync(desk).await.into_iter().for_each(ui::warn);
+        let Some(teams) = self.store.teams() else { return Ok(()) };
+        if let Some((_, false)) = teams.find(&desk.node).await? {
+            let name = &desk.node.name;
+            ui::warn(format!(
+                "{} has a shared node `{name}`, which this one has not joined; `anet node migrate {name}` joins it",
+                teams.address()
+            ));
+        }
         let unfinished = Query { finished: goal_store::Finished::Newest(0), ..Query::of(&desk.node) };
-        if self.store.teams().is_some()
-            && !SqliteStore::open(&self.home)?.revisions(&unfinished).await?.is_empty()
-        {
+        if !SqliteStore::open(&self.home)?.revisions(&unfinished).await?.is_empty() {
             ui::warn(format!(
                 "node `{0}` has unfinished goals in this machine's own store, which is not in use; `anet node migrate {0}` moves them",
                 desk.node.name
@@ -233,9 +262,10 @@ async fn open_server(_: &str, _: &Home, _: &Path) -> Result<Arc<dyn NodeStore>, 
 
 /// Keeps a node's folder in step with the store, and returns what a person should know about that.
 pub async fn sync(desk: &Desk) -> Vec<String> {
-    desk.sync()
-        .await
-        .unwrap_or_else(|error| vec![format!("goals.json is out of date, though the store is not: {error}")])
+    desk.sync().await.unwrap_or_else(|error| match error {
+        goal_store::StoreError::Shared { .. } => vec![format!("{error}; set ANET_STORE_URL to see them")],
+        _ => vec![format!("goals.json is out of date, though the store is not: {error}")],
+    })
 }
 
 /// The settings for a new goal or a start, which a broken `config.json` must not be passed over for.

@@ -55,6 +55,9 @@ enum Command {
     Start(node::StartArgs),
     #[command(hide = true)]
     Stop(node::Named),
+    /// What people try for `goal list`.
+    #[command(hide = true)]
+    Status(goal::ListArgs),
     /// Ends the processes of a run that was killed. The watchdog calls this.
     #[command(hide = true)]
     Sweep {
@@ -98,13 +101,20 @@ fn execute(command: Command) -> Result<Exit, Error> {
             Command::Goal(command) => {
                 Machine::with(async |machine| goal::execute(machine, command).await).await
             }
+            Command::Node(node::NodeCommand::Stop(args)) | Command::Stop(args) => {
+                node::execute(&Machine::offline().await?, node::NodeCommand::Stop(args)).await
+            }
+            Command::Status(args) => {
+                Machine::with(async |machine| goal::execute(machine, goal::GoalCommand::List(args)).await)
+                    .await
+            }
             Command::Node(command) => on_node(command).await,
             Command::Create(args) => on_node(node::NodeCommand::Create(args)).await,
             Command::Start(args) => on_node(node::NodeCommand::Start(args)).await,
-            Command::Stop(args) => on_node(node::NodeCommand::Stop(args)).await,
+
             Command::Schedule(args) => schedule::execute(&args),
             Command::Info(args) => Machine::with(async |machine| info::execute(machine, args).await).await,
-            Command::Logs(args) => Machine::with(async |machine| logs::execute(machine, args).await).await,
+            Command::Logs(args) => logs::execute(&Machine::offline().await?, args).await,
             Command::Trust(args) => Machine::with(async |machine| trust::execute(machine, args).await).await,
             Command::Mcp(args) => mcp::execute(args).await,
             Command::Completions { shell } => {

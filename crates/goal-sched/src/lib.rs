@@ -52,4 +52,4 @@ pub use node::{Level, Mailbox, NodeHandle, NodeHost, serve};
 pub use outfit::{Activity, Answer, Outfit, Watcher};
 pub use preflight::SetupError;
 pub use runner::{Runner, system_time};
-pub use template::{agent_setup, default_judge, judge_provider, judge_setup, template};
+pub use template::{agent_setup, default_judge, judge_provider, judge_setup, machine_zone, template};

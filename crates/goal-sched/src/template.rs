@@ -4,6 +4,7 @@ use std::path::Path;
 
 use goal_agent::Driver;
 use goal_core::permission::PermissionMode;
+use goal_core::schedule::{Tz, parse_zone};
 use goal_core::{AgentProgram, AgentSetup, JudgeProvider, JudgeSetup, Spec};
 use goal_store::Settings;
 
@@ -70,4 +71,13 @@ pub fn judge_setup(provider: JudgeProvider, settings: &Settings) -> JudgeSetup {
         timeout: set.timeout.unwrap_or(default.timeout),
         provider,
     }
+}
+
+/// This machine's time zone, which new nodes get.
+pub fn machine_zone() -> Tz {
+    static ZONE: std::sync::LazyLock<Tz> = std::sync::LazyLock::new(|| {
+        let mut names = std::env::var("TZ").ok().into_iter().chain(iana_time_zone::get_timezone().ok());
+        names.find_map(|name| parse_zone(name.trim_start_matches(':')).ok()).unwrap_or(Tz::UTC)
+    });
+    *ZONE
 }

@@ -128,6 +128,23 @@ impl Config {
 
     /// What the keys mean. `path` names the file in errors.
     pub fn settings(&self, path: &Path) -> Result<Settings, StoreError> {
+        let mut places =
+            SENSITIVE.split_whitespace().chain(limits().map(|(key, _)| key)).chain(["flags.timezone"]);
+        let is_misplaced = |key: &&str| {
+            key.split_once('.').is_some_and(|(section, name)| {
+                let is_ours = matches!(section, "goals" | "loops") || name == "timezone";
+                is_ours
+                    && (self.get(name).is_some()
+                        || self.get(&format!("{}.{name}", section.trim_end_matches('s'))).is_some())
+            })
+        };
+        // A gate or a limit that is passed over is worse than an error.
+        if let Some((section, name)) = places.find(is_misplaced).and_then(|key| key.split_once('.')) {
+            return Err(StoreError::Content {
+                path: path.into(),
+                problem: format!("`{name}` belongs inside \"{section}\": {{ … }}"),
+            });
+        }
         serde_path_to_error::deserialize(Value::Object(self.0.clone()))
             .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })
     }

@@ -165,7 +165,9 @@ async fn version(program: Launch) -> Result<String, String> {
 
 /// What `anet run` would do here with no flags.
 async fn setup(machine: &Machine, ask: bool) -> Vec<Finding> {
-    let mut findings = vec![Finding::ok("store", machine.home.path().join("anet.db").display().to_string())];
+    let own = || machine.home.path().join("anet.db").display().to_string();
+    let mut findings =
+        vec![Finding::ok("store", machine.store.teams().map_or_else(own, |teams| teams.address().into()))];
     let config = machine.home.config();
     let settings = match Config::read(&config).and_then(|read| read.unwrap_or_default().settings(&config)) {
         Ok(settings) => settings,

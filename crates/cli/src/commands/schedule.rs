@@ -1,8 +1,9 @@
 //! `anet schedule`.
 
 use clap::Args;
-use goal_core::schedule::{Schedule, Tz, parse_time, parse_zone};
+use goal_core::schedule::{Schedule, parse_time, parse_zone};
 use goal_sched::describe;
+use goal_sched::machine_zone;
 use goal_sched::system_time;
 
 use crate::error::{Error, Exit};
@@ -35,11 +36,6 @@ pub struct ScheduleArgs {
     /// Print an array of RFC 3339 times
     #[arg(long)]
     json: bool,
-}
-
-pub fn machine_zone() -> Tz {
-    let names = std::env::var("TZ").ok().into_iter().chain(iana_time_zone::get_timezone().ok());
-    names.filter_map(|name| parse_zone(name.trim_start_matches(':')).ok()).next().unwrap_or(Tz::UTC)
 }
 
 pub fn execute(args: &ScheduleArgs) -> Result<Exit, Error> {

@@ -332,3 +332,22 @@ fn a_loops_flag_is_its_schedule_and_a_failed_wakes_marker_ends_nothing() {
         json!(["30m of daily reading", 3_600_000, "active", 1])
     );
 }
+
+#[test]
+fn a_node_that_is_made_on_first_use_has_the_machines_zone_and_list_says_what_to_start() {
+    let mut sandbox = Sandbox::new();
+    sandbox.environment.push(("TZ", "Europe/Berlin".into()));
+    sandbox.ok(&["goal", "add", "default", "report", "--schedule", "daily 02:00", "--agent-cmd", "true"]);
+    assert_eq!(sandbox.goals()[0]["schedule"]["timezone"], "Europe/Berlin");
+    assert!(sandbox.anet(&["goal", "list"]).stderr.contains("\n  anet node start default --detach"));
+}
+
+#[test]
+fn a_node_is_stopped_and_its_log_read_without_its_database() {
+    let mut sandbox = Sandbox::with_node("true", &[]);
+    let node = sandbox.start_node();
+    sandbox.environment.push(("ANET_STORE_URL", "postgres://%2Fno%2Fserver/anet".into()));
+    assert!(sandbox.ok(&["logs", "bot"]).contains("started as process"));
+    assert!(sandbox.ok(&["node", "stop", "bot"]).contains("is stopped"));
+    assert_eq!(node.finish().code, 0);
+}

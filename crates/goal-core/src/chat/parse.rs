@@ -40,7 +40,7 @@ pub const COMMANDS: [(&str, &str); 23] = [
     ("/help", "show this list"),
 ];
 
-const FOR_AN_OBJECTIVE: &str = "\nFor an objective that starts like this, write /goal -- <objective>";
+const FOR_AN_OBJECTIVE: &str = "\nFor an objective that is meant as it is, write /goal -- <objective>";
 
 /// The answer to `/help`.
 pub fn help() -> String {
@@ -144,10 +144,25 @@ fn bare(subject: Subject, text: &str) -> Option<Line> {
     Some(Line::Steer(subject, Steer::Plain(command)))
 }
 
+/// A slip such as `/goal puase` would put a goal of that name in the place of the one that was meant.
+fn refuse_slip(name: &str, text: &str) -> Result<(), LineError> {
+    let ((typed, rest), words) =
+        (word(text), ["status", "pause", "resume", "clear", "stop", "cancel", "unwait", "none"]);
+    let is_near = |word: &&str| strsim::damerau_levenshtein(word, &typed) <= word.len() / 3;
+    match words.into_iter().find(is_near).filter(|_| rest.is_empty()) {
+        Some(meant) => misused(
+            &format!("did you mean /{name} {meant}? If not, say it in more than one word"),
+            &format!("/{name}"),
+        ),
+        None => Ok(()),
+    }
+}
+
 fn goal(text: &str) -> Result<Line, LineError> {
     if let Some(line) = bare(Subject::Goal, text) {
         return Ok(line);
     }
+    refuse_slip("goal", text)?;
     let (first, rest) = word(text);
     let steer = match (first.as_str(), word(rest)) {
         ("gate", (action, operand)) => match (action.as_str(), operand) {
@@ -168,6 +183,10 @@ fn goal(text: &str) -> Result<Line, LineError> {
     steer.map(|steer| Line::Steer(Subject::Goal, steer)).ok_or_else(usage)
 }
 
+/// One of `anet run`'s flags on an objective's first line, where it would be only text.
+static RUN_FLAG: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\A[^\n]*[ \t]--(gate|protect|max(-cost|-time|-tokens)?)[ =]\S"));
+
 fn new_goal(mut text: &str) -> Result<Line, LineError> {
     let (mut max_turns, mut draft) = (None, false);
     loop {
@@ -183,6 +202,13 @@ fn new_goal(mut text: &str) -> Result<Line, LineError> {
                 Some(value) => (value.to_owned(), rest),
                 None if option.starts_with("--") => {
                     return Err(LineError::Usage(usage("/goal [") + FOR_AN_OBJECTIVE));
+                }
+                None if RUN_FLAG.is_match(text) => {
+                    let problem = "--max goes before the objective, and a gate is added with /goal gate add, or given to anet itself";
+                    return Err(LineError::Usage(format!(
+                        "{problem}\n{}{FOR_AN_OBJECTIVE}",
+                        usage("/goal [")
+                    )));
                 }
                 None => break,
             },
@@ -218,6 +244,7 @@ fn repeat(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
     if let Some(line) = bare(Subject::Loop, text) {
         return Ok(line);
     }
+    refuse_slip("loop", text)?;
     let misused = |problem| misused(problem, "/loop [");
     let options: Vec<_> = LOOP_OPTION.captures_iter(text).take(3).collect();
     let start = |index: usize| options.get(index).map_or(text.len(), |option| option.get_match().start());

@@ -10,7 +10,9 @@ use crate::{Timestamp, text};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ScheduleError {
     /// No known spelling.
-    #[error("`{0}` is not a schedule; write one like 5m, 1h30m, daily 09:00 or mon,wed,fri 18:30")]
+    #[error(
+        "`{0}` is not a schedule; write one like 5m, 1h30m, daily 09:00, mon,wed,fri 18:30 or cron 0 2 * * *"
+    )]
     Unreadable(String),
     /// An interval under a minute.
     #[error("`{0}` is too short; the shortest interval is 1m")]

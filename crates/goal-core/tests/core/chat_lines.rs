@@ -46,6 +46,8 @@ fn each_line_of_the_table_is_read() {
         ("/goal draft --max ３ fix", goal("fix", Some(3), true)),
         ("/goal修好测试", goal("修好测试", None, false)),
         ("/goal -- wait for nobody", goal("wait for nobody", None, false)),
+        ("/goal lint", goal("lint", None, false)),
+        ("/goal -- add a --gate flag", goal("add a --gate flag", None, false)),
         ("/goal pause", plain(Command::Pause)),
         ("/goal　Off", plain(Command::Clear)),
         ("/goal unwait", plain(Command::Wake)),
@@ -76,7 +78,7 @@ fn each_line_of_the_table_is_read() {
 
 #[test]
 fn a_malformed_command_gets_its_usage() {
-    let lines = "/goal --max=0 x|/goal --max=101 x|/goal --max|/goal --max=3|/goal --gate x y|/goal draft|/goal gate add|\
+    let lines = "/goal puase|/loop stpo|/goal done|/goal ship it --gate false|/goal ship it --max 3|/goal --max=0 x|/goal --max=101 x|/goal --max|/goal --max=3|/goal --gate x y|/goal draft|/goal gate add|\
         /goal gate make test|/goal gate remove x|/goal wait|/goal wait 5|/goal wait pid 0|/goal wait until-cmd|/subgoal remove|\
         /loop 5m|/loop 30s x|/loop 5m x --times|/loop x --times 0|/loop x --until|/loop x --times 1 --times 2|/loop daily 09:00 x|\
         /loop 5m /loop 5m x|/loop 5m /schedule 1h x|/loop 5m /goal wait|/loop --times 2|/schedule tidy up|/schedule pause|/schedule 5m";

@@ -224,6 +224,11 @@ pub fn way_on(goal: &Goal) -> Vec<Row> {
     };
     let advice = match goal.status() {
         Status::Paused(PauseReason::Auth) => login(goal.spec()),
+        Status::Paused(PauseReason::TurnLimit) | Status::Blocked(BlockReason::Stalled)
+            if goal.gates().iter().any(|gate| matches!(gate.ending, goal_core::GateEnding::Timeout(_))) =>
+        {
+            "if the gate is only slow, give it a longer --gate-timeout".into()
+        }
         Status::Paused(PauseReason::JudgeFailed) => {
             "mend the check, or choose another; a resume starts by checking".into()
         }
@@ -243,7 +248,7 @@ pub fn way_on(goal: &Goal) -> Vec<Row> {
             )
         }
         Status::Blocked(BlockReason::Unproved) => {
-            "look at the result; resume with --accept-claim to accept it as it is".into()
+            "look at the result; put any changed test back and resume, or resume with --accept-claim to accept it as it is".into()
         }
         Status::Blocked(BlockReason::ProtectedChanged) => {
             "restore the files, or resume with --unprotect to allow the change".into()

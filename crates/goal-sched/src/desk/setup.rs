@@ -100,7 +100,13 @@ impl Desk {
             Ok(read) => (read, None),
             Err(problem) => ((trusted.clone(), trusted, Vec::new()), Some(problem)),
         };
-        let (settings, config) = layered(&in_force)?;
+        let (mut settings, config) = layered(&in_force)?;
+        // A node that is made on first use is a new one, though it has no file to say its zone.
+        let is_bare =
+            state.trusted.as_ref().map_or(!folder.exists(), |trusted| *trusted == Config::default());
+        if is_bare && file == Config::default() {
+            settings.flags.timezone.get_or_insert_with(crate::machine_zone);
+        }
         // With no agent named, the one that was found first is kept, whatever this process's PATH holds.
         let found = state.template.as_ref().and_then(|spec| Some(spec.agent.as_ref()?.program.clone()));
         let found = found.filter(|program| matches!(program, AgentProgram::Named(_)));

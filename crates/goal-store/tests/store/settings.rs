@@ -142,3 +142,18 @@ proptest! {
         prop_assert_eq!(read.ok().and_then(|settings| settings.goals.max_turns), expected);
     }
 }
+
+#[test]
+fn a_gate_or_a_limit_in_the_wrong_place_is_an_error() {
+    for (json, section) in [
+        (r#"{"gates": ["make"]}"#, "goals"),
+        (r#"{"goal": {"max_cost": 1}}"#, "goals"),
+        (r#"{"timezone": "UTC"}"#, "flags"),
+    ] {
+        let error = serde_json::from_str::<goal_store::Config>(json)
+            .unwrap()
+            .settings("config.json".as_ref())
+            .unwrap_err();
+        assert!(error.to_string().contains(&format!("belongs inside \"{section}\"")), "{error}");
+    }
+}

@@ -26,7 +26,10 @@ pub(super) fn open() -> mpsc::Receiver<Typed> {
                     "put the details in a file of the project, and name that",
                 ),
                 Ok(_) if !line.contains('\0') => {
-                    match lines.blocking_send(Typed::Line(line.trim_end_matches(['\r', '\n']).into())) {
+                    match line
+                        .split(['\r', '\n'])
+                        .try_for_each(|line| lines.blocking_send(Typed::Line(line.into())))
+                    {
                         Ok(()) => continue,
                         Err(_) => return,
                     }

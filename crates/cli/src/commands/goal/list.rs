@@ -54,6 +54,18 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
             ui::PLAIN,
             "No goals. Start one with: anet run \"make the tests pass\" --gate \"<test command>\"",
         );
+        if !machine
+            .store
+            .revisions(&Query { finished: Finished::Newest(0), ..Query::default() })
+            .await?
+            .is_empty()
+        {
+            ui::complain(
+                ui::STRONG,
+                "hint:",
+                "`anet goal list --everywhere` shows those of other nodes and projects",
+            );
+        }
     } else {
         print_table(machine, &goals, args.everywhere).await?;
     }
@@ -61,7 +73,7 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
 }
 
 async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> Result<(), Error> {
-    let (mut rows, mut held) = (Vec::new(), HashMap::new());
+    let (mut rows, mut held, mut restarts) = (Vec::new(), HashMap::new(), std::collections::BTreeSet::new());
     for stored @ Stored { goal, node, .. } in goals {
         let is_active = goal.status() == Status::Active && !stored.archived;
         let is_held = is_active
@@ -72,6 +84,17 @@ async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> R
                     *unknown.insert(is_held)
                 }
             };
+        if is_active && !is_held && !stored.is_elsewhere {
+            let folder = shlex::try_quote(&node.project.to_string_lossy())
+                .map(|path| format!("cd {path} && "))
+                .unwrap_or_default();
+            restarts.insert(match goal.keeper() {
+                goal_core::Keeper::Run => format!("anet run --detach --resume {}", goal.short_id()),
+                _ => {
+                    format!("{}anet node start {} --detach", if everywhere { &folder } else { "" }, node.name)
+                }
+            });
+        }
         let mut status = super::state(stored, is_held);
         if is_active && goal.failures() > 0 {
             status += &format!(", {} failed", goal.failures());
@@ -94,5 +117,9 @@ async fn print_table(machine: &Machine, goals: &[Stored], everywhere: bool) -> R
         ]);
     }
     ui::print_table(["ID", "NODE", "STATUS", "EVERY", "NEXT", "TURNS", "UPDATED", "TEXT"], rows);
+    if !restarts.is_empty() {
+        let commands: String = restarts.iter().take(20).map(|command| format!("\n  {command}")).collect();
+        ui::complain(ui::STRONG, "hint:", &format!("to go on with what is not running:{commands}"));
+    }
     Ok(())
 }

@@ -13,6 +13,7 @@ use goal_core::{Command, Status};
 use goal_store::Stored;
 
 pub use self::add::{add_spec, check};
+pub use self::list::ListArgs;
 use crate::error::{Error, Exit};
 use crate::machine::{Machine, sync};
 use crate::ui;

@@ -2,12 +2,12 @@ use clap::Args;
 use goal_core::Spec;
 use goal_core::schedule::parse_zone;
 use goal_sched::describe;
-use goal_sched::{SetupError, default_judge, template};
+use goal_sched::{SetupError, default_judge, machine_zone, template};
 use goal_store::{Config, runtime_name};
 use serde_json::json;
 
 use crate::commands::goal::check;
-use crate::commands::schedule::machine_zone;
+
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
 use crate::machine::{Machine, sync};

@@ -36,7 +36,7 @@ pub async fn execute(machine: &Machine, name: &str) -> Result<(), Error> {
             let _ = std::fs::remove_file(setup.goals_path(&desk.node));
         }
     }
-    desk.join(&setup.own).await?;
+    let is_alone = desk.join(&setup.own).await?.is_none_or(|team| team.members == 1);
     let moved = desk.take_goals_from(&*old.store).await?;
     sync(&desk).await.into_iter().for_each(ui::warn);
     ui::print(
@@ -48,7 +48,14 @@ pub async fn execute(machine: &Machine, name: &str) -> Result<(), Error> {
     );
     ui::print(
         ui::PLAIN,
-        format!("On another machine, with the same ANET_STORE_URL, `anet node create {name}` joins it."),
+        match is_alone {
+            true => format!(
+                "On another machine, with the same ANET_STORE_URL, `anet node create {name}` joins it."
+            ),
+            false => {
+                "It shares them with the other nodes of that name there, and keeps its own settings.".into()
+            }
+        },
     );
     Ok(())
 }

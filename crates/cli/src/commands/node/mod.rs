@@ -84,7 +84,8 @@ pub async fn execute(machine: &Machine, command: NodeCommand) -> Result<Exit, Er
 async fn stop(machine: &Machine, desk: &Desk) -> Result<(), Error> {
     machine.require_owner("stop a node")?;
     let name = &desk.node.name;
-    let process = desk.state().await?.and_then(|state| state.process);
+    let process =
+        goal_store::NodeState::load(&*desk.store, &desk.node).await?.and_then(|state| state.process);
     let (true, Some((pid, identity))) = (desk.is_running().await?, process) else {
         ui::print(ui::PLAIN, format!("Node `{name}` is not running."));
         return Ok(());

@@ -45,7 +45,7 @@ pub async fn start_loop(machine: &Machine, args: LoopArgs) -> Result<(), Error> 
     let way = way_to(machine, &args.node).await?;
     let zone = match &way {
         Way::Socket(desk) => desk.setup().await?.settings.zone(),
-        Way::Hub(..) => crate::commands::schedule::machine_zone(),
+        Way::Hub(..) => goal_sched::machine_zone(),
     };
     let schedule = Schedule::parse(&args.every, zone, system_time())?;
     let (spelling, task) = (schedule.to_string().trim_start_matches("every ").to_owned(), args.text.trim());

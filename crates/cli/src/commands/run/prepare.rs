@@ -179,13 +179,20 @@ async fn newest_unfinished(machine: &Machine, args: &RunArgs) -> Result<Stored, 
     let query =
         Query { project, node: args.options.node.clone(), finished: Finished::Newest(0), ..Query::default() };
     let mut runs = machine.store.list(&query).await?;
+    let chats = runs
+        .iter()
+        .rfind(|stored| stored.goal.keeper() == Keeper::Chat)
+        .map(|stored| stored.node.name.clone());
     runs.retain(|stored| stored.goal.keeper() == Keeper::Run && !stored.is_elsewhere);
     if let Some(index) = runs.iter().rposition(|stored| stored.goal.spec().folder == machine.folder) {
         return Ok(runs.swap_remove(index));
     }
     let next_step = match <[Stored; 1]>::try_from(runs) {
         Ok([only]) => return Ok(only),
-        Err(others) if others.is_empty() => "start one with `anet run <objective>`".to_owned(),
+        Err(others) if others.is_empty() => chats
+            .map_or("start one with `anet run <objective>`".into(), |node| {
+                format!("a chat has an unfinished goal, which goes on with `anet chat {node}`")
+            }),
         Err(others) => {
             let line = |Stored { goal, .. }: &Stored| {
                 format!(
