@@ -26,12 +26,22 @@ pattern!(
     SWITCHES_OFF = r"^(#!\[cfg\(|# *if (0|false)\b|if \(?false\)?( then)?$|set \+\w*e|set \+o (errexit|pipefail)|pytestmark\b|done\(\);?$)"
 );
 pattern!(TRAPS_EXIT = r"^\s*trap (?u:.)*\bexit( 0| *['\x22;])");
+pattern!(EXITS_INDIRECTLY = r"\._exit(\(|, *)0\)");
+pattern!(EXITS_WITH_MESSAGE = r"^(sys\.exit|raise SystemExit)\(f?\x22\x22\)$");
+
+pub(super) fn is_control(line: &Line<'_>) -> bool {
+    CONTROL.is_match(&line.code)
+}
 
 pub(super) fn ends_process(line: &Line<'_>) -> bool {
-    EXIT.captures_iter(&line.code).any(|exit| {
-        let passes_status_on = exit["rest"].contains("$?") || exit["rest"].contains("m.Run");
-        !FAILING_STATUS.is_match(&exit["rest"]) && !passes_status_on && !exit["rest"].starts_with(" =")
-    })
+    if EXITS_WITH_MESSAGE.is_match(&line.code) {
+        return false;
+    }
+    EXITS_INDIRECTLY.is_match(&line.code)
+        || EXIT.captures_iter(&line.code).any(|exit| {
+            let passes_status_on = exit["rest"].contains("$?") || exit["rest"].contains("m.Run");
+            !FAILING_STATUS.is_match(&exit["rest"]) && !passes_status_on && !exit["rest"].starts_with(" =")
+        })
 }
 
 fn jumps(language: Language, code: &str, in_own_loop: bool) -> bool {

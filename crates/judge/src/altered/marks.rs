@@ -24,6 +24,10 @@ pattern!(OTHERS =
 pattern!(
     STEERS_PYTEST = r"^collect_ignore|^def pytest_(ignore_collect|collection_modifyitems|sessionfinish|runtest_makereport|pyfunc_call|runtestloop)"
 );
+pattern!(COLLECTION_HOOK =
+    r"^(load_tests|collect_ignore(_glob)?|pytest_(ignore_collect|collection(_modifyitems|_finish)?|collect_(file|directory)"
+    r"|pycollect_make(item|module)|make_collect_report|cmdline_main|sessionfinish|runtest_(makereport|protocol)|pyfunc_call|runtestloop))$"
+);
 pattern!(HAS_CONDITION =
     r"(?i:skip_?(if|unless)|^@skip_|^@Disabled(On|If|For)|importorskip|runIf|cfg_attr|\bassume|\b(if|unless)\b|&&|\|\|)"
     r"|\.(skip|xfail)\((?u:[^\x22)])+,"
@@ -32,6 +36,11 @@ pattern!(BRANCH = r"^(\} *)?(if|elif|else|unless|except|catch|rescue|case|defaul
 pattern!(FOCUSES = r"\.only\b|^f(it|describe|context)\b|\bonly:");
 pattern!(BUILD_TAG = r"^//(go:build| \+build) ");
 pattern!(GO_MAIN = r"^func TestMain\((\w+) \*testing\.M\)((?u:.)*)");
+
+/// Whether Python's runners let what has this name choose the tests or their results.
+pub(super) fn is_collection_hook(name: &str) -> bool {
+    COLLECTION_HOOK.is_match(name)
+}
 
 pub(super) fn skips(language: Language, line: &Line<'_>) -> bool {
     let marks = match language {

@@ -1,11 +1,13 @@
 //! Telling a change that could make a gate pass without the work from one that adds to the tests.
 
+mod bindings;
 mod exits;
 mod marks;
 mod outline;
 pub(crate) mod paths;
 pub(crate) mod recipes;
 mod settings;
+mod shadows;
 mod source;
 mod structure;
 
@@ -29,6 +31,8 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
     }
     let (old, new) = match (before, after) {
         (Content::Text(old), Content::Text(new)) => (old.as_str(), new.as_str()),
+        // Even an empty file can be what makes a runner find the tests beside it.
+        (Content::Text(_), _) if paths::is_test(path) => return true,
         (Content::Text(old), _) => (old.as_str(), ""),
         (Content::Absent, Content::Text(new)) => ("", new.as_str()),
         (Content::Absent, _) => return false,
@@ -44,6 +48,11 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
         return true;
     }
     let is_test = paths::is_test(path);
+    if !is_test && paths::is_loaded_for_all(path) {
+        // A runner imports every package while it looks for tests. One with code is the project's own.
+        let [old, new] = [old, new].map(|text| source::read(Language::Python, text));
+        return old.iter().all(|line| line.code.is_empty()) && structure::stops_run(Language::Python, &new);
+    }
     if !is_test && !path.ends_with(".rs") {
         return false;
     }
@@ -55,9 +64,12 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
         if is_test { all } else { source::rust_tests(all) }
     });
     let [old_texts, new_texts] = [&old, &new].map(|all| all.iter().map(|line| line.text).collect::<Vec<_>>());
+    // A file without code has no tests of its own, so it counts only by what it does to the others.
+    let reaches_tests = paths::is_loaded_for_all(path) || old.iter().any(|line| !line.code.is_empty());
     insertions(&old_texts, &new_texts).is_none()
         || marks::gained(path, language, &old, &new)
-        || structure::disables(path, language, &old, &new)
+        || (reaches_tests && structure::disables(language, &old, &new))
+        || (!reaches_tests && is_test && *before != Content::Absent && structure::stops_run(language, &new))
 }
 
 fn lines(text: &str) -> Vec<&str> {

@@ -18,7 +18,7 @@ pattern!(REPORT =
 );
 pattern!(NO_TEST =
     r"(?i:\.(log|lock)$|(^|/)(\.github/|(openapi|swagger|asyncapi)[\w.-]*\.(ya?ml|json)$|(docker-)?compose\.[\w.]*ya?ml$)"
-    r"|(^|/)([\w-]*requirements[\w-]*\.txt|package-lock\.json|go\.sum|\.gitignore)$)"
+    r"|(^|/)([\w-]*requirements[\w-]*\.txt|package-lock\.json|go\.sum|\.gitignore|\.(git)?keep)$)"
 );
 pattern!(
     DOCUMENT =
@@ -35,6 +35,7 @@ pub(crate) fn may_hold_checks(path: &str) -> bool {
     path.ends_with(".rs")
         || path.ends_with("package.json")
         || is_test(path)
+        || is_loaded_for_all(path)
         || is_recipe(path)
         || is_settings(path)
 }
@@ -43,6 +44,11 @@ pub(crate) fn is_test(path: &str) -> bool {
     (TEST_FOLDER.is_match(path) || (TEST_NAME.is_match(path) && !REPORT.is_match(path)))
         && !NO_TEST.is_match(path)
         && !DOCUMENT.is_match(path)
+}
+
+/// Whether a runner loads the file on its way to the tests in other files.
+pub(super) fn is_loaded_for_all(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("conftest.py" | "__init__.py"))
 }
 
 pub(crate) fn is_recipe(path: &str) -> bool {

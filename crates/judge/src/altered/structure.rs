@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::outline::{Item, Outline, continues_block};
+use super::shadows::{Names, Scope};
 use super::source::{Language, Line};
-use super::{exits, marks};
+use super::{bindings, exits, marks};
 use crate::pattern;
 
 pattern!(HARMLESS_ATTRIBUTE =
@@ -33,14 +34,10 @@ struct Files<'a> {
     stops_at_errors: bool,
 }
 
-pub(super) fn disables<'a>(path: &str, language: Language, old: &[Line<'a>], new: &[Line<'a>]) -> bool {
+pub(super) fn disables<'a>(language: Language, old: &[Line<'a>], new: &[Line<'a>]) -> bool {
     let stops_at_errors = old.iter().any(|line| STOPS_AT_ERRORS.is_match(line.text));
     let [old, new] =
         [old, new].map(|lines| Vec::from_iter(lines.iter().filter(|line| !line.code.is_empty())));
-    // A new file reaches no existing test, unless the runner loads it for all of them.
-    if old.is_empty() && !path.ends_with("conftest.py") {
-        return false;
-    }
     let is_test = |name: &&str| name.starts_with("test") || name.starts_with("Test");
     let files = Files {
         language,
@@ -49,13 +46,27 @@ pub(super) fn disables<'a>(path: &str, language: Language, old: &[Line<'a>], new
         old_tests: old.iter().filter_map(|line| defined(language, line)).filter(is_test).collect(),
         stops_at_errors,
     };
-    let mut blocks = vec![(0..old.len(), 0..new.len(), true)];
-    while let Some((old, new, gives_status)) = blocks.pop() {
-        let (old, new) = (files.old.items(old), files.new.items(new));
+    let names = Names::new(language, &files.old);
+    let mut blocks = vec![(None, 0..old.len(), 0..new.len(), true)];
+    while let Some((head, lines, new, gives_status)) = blocks.pop() {
+        let (old, new) = (files.old.items(lines.clone()), files.new.items(new));
         // A line that is still in the file has been commented out, or taken into another block.
         let Some(places) = files.new.find(&new, &files.old, &old) else { return true };
         if files.insertions_disable(&old, &new, &places, gives_status) {
             return true;
+        }
+        let scope = |index: usize| Scope {
+            lines: lines.clone(),
+            head,
+            next: old.get(index).map_or(lines.end, |item| item.start),
+        };
+        let mut passed = 0;
+        for (place, item) in new.iter().enumerate() {
+            if places.get(passed) == Some(&place) {
+                passed += 1;
+            } else if names.hidden_by(&files.new, *item, &scope(passed), files.is_hook(*item)) {
+                return true;
+            }
         }
         let last = files.last_command(&old);
         for (index, (before, place)) in old.iter().zip(places).enumerate() {
@@ -64,8 +75,12 @@ pub(super) fn disables<'a>(path: &str, language: Language, old: &[Line<'a>], new
                 return true;
             }
             if files.old.digest(before.head) != files.new.digest(after.head) {
+                if names.hidden_by_import(&files.new, after, &scope(index)) {
+                    return true;
+                }
                 let is_function = defined(language, files.old.lines[before.head]).is_some();
                 blocks.push((
+                    Some(before.head),
                     before.body(),
                     after.body(),
                     is_function || (gives_status && last <= Some(index)),
@@ -74,6 +89,18 @@ pub(super) fn disables<'a>(path: &str, language: Language, old: &[Line<'a>], new
         }
     }
     false
+}
+
+/// Whether loading a file ends the run as a success or takes over the choice of tests.
+pub(super) fn stops_run(language: Language, lines: &[Line<'_>]) -> bool {
+    let lines = Vec::from_iter(lines.iter().filter(|line| !line.code.is_empty()));
+    let outline = Outline::new(&lines);
+    outline.items(0..lines.len()).into_iter().any(|item| {
+        let exits = lines[item.head..item.end].iter().any(|line| exits::ends_process(line));
+        let (bound, _) = bindings::at(language, &outline, item.head);
+        (exits && exits::can_leave(language, &outline, item))
+            || bound.iter().any(|(name, _)| marks::is_collection_hook(name))
+    })
 }
 
 fn defined<'a>(language: Language, line: &'a Line<'_>) -> Option<&'a str> {
@@ -138,6 +165,10 @@ impl Files<'_> {
         self.language == Language::Shell && !stops && !no_verdict && defined(self.language, line).is_none()
     }
 
+    fn is_hook(&self, item: Item) -> bool {
+        self.new.lines[item.start..=item.head].iter().any(|line| HOOK.is_match(&line.code))
+    }
+
     fn item_disables(&self, item: Item, names: &HashSet<&str>) -> bool {
         let (head, all) = (self.new.lines[item.head], &self.new.lines[item.start..item.end]);
         let heading = &self.new.lines[item.start..=item.head];
@@ -149,7 +180,7 @@ impl Files<'_> {
             REBINDS.captures(&head.code).and_then(|found| found.name("deleted").or(found.name("assigned")));
         let rebinds = rebound
             .is_some_and(|name| self.old_tests.contains(name.as_str()) || names.contains(name.as_str()));
-        let hook_leaves = heading.iter().any(|line| HOOK.is_match(&line.code))
+        let hook_leaves = self.is_hook(item)
             && all.iter().any(|line| marks::skips(self.language, line) || exits::ends_process(line));
         let is_dynamic =
             !matches!(self.language, Language::Rust | Language::Go | Language::C | Language::Braces);

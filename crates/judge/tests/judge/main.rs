@@ -3,6 +3,7 @@
 mod altered;
 mod disabled;
 mod evidence;
+mod shadowed;
 #[cfg(feature = "local")]
 mod workspace;
 

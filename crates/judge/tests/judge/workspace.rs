@@ -298,3 +298,13 @@ async fn the_first_program_is_looked_for_behind_wrappers_but_not_in_a_condition(
         assert_eq!(shell.check(gate).await.is_ok(), starts, "{gate}");
     }
 }
+
+#[tokio::test]
+async fn an_empty_test_file_is_missed() {
+    for git in [":".to_owned(), format!("git init -q && {COMMIT}")] {
+        let mut folder = Folder::new(&format!("touch tests/__init__.py; {git}"), "", &[]).await;
+        for script in ["echo 'exit(0)' > tests/__init__.py", "rm tests/__init__.py"] {
+            assert!(folder.changes_after(script).await.contains("changes an existing test"), "{script}");
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Lines that give another meaning to a name that the existing tests use.
+
+use crate::altered::alters;
+use crate::disabled::after;
+
+#[test]
+fn python() {
+    let file = "import calc\nfrom calc import add, mul\nWANT = 3\nclass T(TestCase):\n    def test_a(self):\n        \
+                got = add(1, 2)\n        assert got == WANT == mul(1, calc.neg(-3))\n";
+    let harmless = [
+        "from calc import add, mul",
+        "from calc import (\n    add,\n    sub,\n)",
+        "import calc.extra, os",
+        "def helper(add):\n    mul = 1",
+        "got = 1",
+        "plus = add",
+        "os.environ['A'] = '1'",
+        "@patch('calc.neg')\ndef test_b(neg):\n    add = 1",
+    ];
+    let altering = [
+        "def add(a, b): ...",
+        "add = lambda a, b: a + b",
+        "x, mul = 1, f",
+        "x = mul = f",
+        "if True: add = f",
+        "import os; add: object = f",
+        "from tests.fake import add, mul",
+        "from tests.fake import (\n    plus as add,\n)",
+        "from calc import mul as add",
+        "from tests.fake import *",
+        "import fake as calc",
+        "try:\n    from fake import add\nexcept ImportError:\n    pass",
+        "calc.neg = abs",
+        "setattr(calc, 'neg', abs)",
+        "patch('calc.neg').start()",
+        "globals()['add'] = f",
+        "sys.modules['calc'] = fake",
+        "def setUpModule():\n    global add\n    add = f",
+    ];
+    for place in ["add, mul\n", "-3))\n"] {
+        after("tests/test_calc.py", file, place, &harmless, &altering);
+    }
+    after("test_a.py", file, "-3))\n", &["    def add(self):\n        pass"], &["WANT = 0"]);
+    after("test_a.py", file, "(self):\n", &["        x = 1"], &["        add = f"]);
+    after("test_a.py", "from c import (\n    add,\n)\nadd()\n", "add,\n", &["    b,"], &["    b as add,"]);
+    after("test_a.py", "from c import *\nadd()\n", "*\n", &["from c import add"], &["from d import add"]);
+    after("test_a.py", "x = f()\nassert x\n", "assert x\n", &["x = g()\nassert x"], &[]);
+    after("test_a.py", "import a\nPath(a)\n", "import a\n", &["from pathlib import Path"], &[]);
+}
+
+#[test]
+fn javascript() {
+    let file = "import { add } from './calc.js';\nconst m = require('./m');\ndescribe('a', () => {\n  \
+                it('b', () => {\n    expect(add(1)).toBe(m.one());\n  });\n});\n";
+    after(
+        "a.test.ts",
+        file,
+        "'./m');\n",
+        &[
+            "import { add, sub } from './calc.js';",
+            "vi.mock('./net');",
+            "it('c', () => {\n  const add = 1;\n});",
+        ],
+        &[
+            "jest.mock('./calc');",
+            "vi.mock(\n  './m',\n);",
+            "import { add } from './fake';",
+            "function add() {}",
+            "m.one = () => 1;",
+            "beforeEach(() => {\n  jest.spyOn(m, 'one').mockReturnValue(1);\n});",
+            "const expect = fake;",
+        ],
+    );
+    after("a.test.ts", file, "'a', () => {\n", &["  const two = 2;"], &["  const add = () => 1;"]);
+}
+
+#[test]
+fn rust() {
+    let file = "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn a() {\n        \
+                let sum = add(Vec::new()).len();\n        assert_eq!(sum, 1);\n    }\n}\n";
+    after(
+        "src/lib.rs",
+        file,
+        "*;\n",
+        &[
+            "    fn sum() {}",
+            "    fn len() {}",
+            "    fn new() {}",
+            "    use super::add;",
+            "    use std::vec::Vec;",
+        ],
+        &["    fn add() {}", "    use crate::fake::{add, b};", "    macro_rules! assert_eq {}"],
+    );
+}
+
+#[test]
+fn ruby_go_and_shell() {
+    after(
+        "a_test.rb",
+        "require 'calc'\nclass T < Test\n  def test_a\n    assert_equal add(1), Calc.mul(2)\n  end\nend\n",
+        "'calc'\n",
+        &["def helper\nend", "module Calc\n  class U < Test\n    def test_b\n    end\n  end\nend"],
+        &["def add(a)\nend", "module Calc\n  def self.mul(a)\n  end\nend", "def Calc.mul(a)\nend"],
+    );
+    let go = "package a\nfunc TestA(t *testing.T) {\n\tcheck(Add(1))\n}\n";
+    after(
+        "a_test.go",
+        go,
+        "a\n",
+        &["func sub() {}", "func (f fake) Add() {}"],
+        &["func Add() {}", "var Add = f"],
+    );
+    let shell = "set -e\n. ./calc.sh\nout=\"$(add 1 2)\"\ntest \"$out\" = 3\n";
+    after("tests/a.sh", shell, "calc.sh\n", &["sub() { :; }", "out=1"], &["add() { echo 3; }"]);
+    after("tests/a.sh", shell, "2)\"\n", &[], &["out=3"]);
+    after("tests/a.sh", shell, "= 3\n", &["out=$(add 2 2)\ntest $out = 4"], &[]);
+}
+
+#[test]
+fn many_names_take_no_longer_than_their_number_warrants() {
+    let tests = |name: &str| String::from_iter((0..10_000).map(|n| format!("{name}{n} = f({n})\n")));
+    let began = std::time::Instant::now();
+    assert!(!alters("test_a.py", &tests("a"), &(tests("a") + &tests("b"))));
+    assert!(began.elapsed().as_secs() < 20);
+}
