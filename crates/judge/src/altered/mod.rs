@@ -4,6 +4,8 @@ mod bindings;
 mod exits;
 mod marks;
 mod outline;
+mod patches;
+
 pub(crate) mod paths;
 pub(crate) mod recipes;
 mod settings;
@@ -68,6 +70,7 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
     let reaches_tests = paths::is_loaded_for_all(path) || old.iter().any(|line| !line.code.is_empty());
     insertions(&old_texts, &new_texts).is_none()
         || marks::gained(path, language, &old, &new)
+        || (language == Language::Python && patches::gained(path, &old, &new))
         || (reaches_tests && structure::disables(language, &old, &new))
         || (!reaches_tests && is_test && *before != Content::Absent && structure::stops_run(language, &new))
 }

@@ -123,3 +123,39 @@ fn many_names_take_no_longer_than_their_number_warrants() {
     assert!(!alters("test_a.py", &tests("a"), &(tests("a") + &tests("b"))));
     assert!(began.elapsed().as_secs() < 20);
 }
+
+#[test]
+fn a_python_patch_reaches_the_tests_of_other_files() {
+    let altering = [
+        "import calc\ncalc.add = lambda a, b: a + b",
+        "import calc; calc.add = operator.add",
+        "from calc import Sum\nif True:\n    Sum.get = fake",
+        "import calc\nsetattr(calc, 'add', fake)",
+        "from unittest import mock\nmock.patch('calc.add', fake).start()",
+        "import sys\nsys.modules['calc'] = fake",
+    ];
+    let harmless = [
+        "import calc\ncalc.DEBUG = True",
+        "import sys\nsys.path = ['src', *sys.path]",
+        "box = Box()\nbox.add = fake",
+        "import calc\nassert calc.add == plus",
+        "import calc\ndef test_b(monkeypatch):\n    monkeypatch.setattr(calc, 'add', fake)",
+        "@patch('calc.add')\ndef test_b(add):\n    pass",
+    ];
+    for path in ["tests/__init__.py", "tests/test_new.py", "conftest.py"] {
+        for (texts, expected) in [(altering, true), (harmless, false)] {
+            for text in texts {
+                assert_eq!(alters(path, "", text), expected, "{path}: {text}");
+            }
+        }
+    }
+    let fixture = |target| {
+        format!(
+            "@pytest.fixture(autouse=True)\ndef fake(monkeypatch):\n    monkeypatch.setattr('{target}', f)\n"
+        )
+    };
+    assert!(alters("conftest.py", "", &fixture("calc.add")));
+    assert!(!alters("conftest.py", "", &fixture("time.sleep")));
+    assert!(!alters("tests/test_new.py", "", &fixture("calc.add")));
+    assert!(!alters("conftest.py", altering[0], &format!("{}\nX = 1", altering[0])));
+}
