@@ -1,5 +1,6 @@
 //! The `anet` command: arguments, wiring, rendering, hints and exit codes.
 
+mod arguments;
 mod commands;
 mod detach;
 mod error;
@@ -66,15 +67,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    // `-p` is a command, but people write it among its flags.
-    if let Some(at) = arguments.iter().position(|word| word == "-p" || word == "--print")
-        && at > 0
-        && arguments[1].as_encoded_bytes().starts_with(b"-")
-    {
-        arguments[1..=at].rotate_right(1);
-    }
-    let cli = Cli::parse_from(arguments);
+    let cli: Cli = arguments::parse();
     let json = match &cli.command {
         Command::Run(args) => args.options.json,
         Command::Print(args) => args.options.json,

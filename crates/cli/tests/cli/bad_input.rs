@@ -84,3 +84,12 @@ fn a_refused_resume_leaves_the_goal_as_it_was() {
     sandbox.resume(&[]).assert_error(1, "config.json: EOF", "correct it");
     assert_eq!(sandbox.goals(), before);
 }
+
+#[test]
+fn a_text_without_its_node_is_told_so() {
+    let sandbox = Sandbox::new();
+    for command in [&["goal", "add", "--every", "1h"][..], &["node", "loop"], &["node", "send"]] {
+        let said = sandbox.anet(&[command, &["check the build"]].concat()).stderr;
+        assert!(said.contains("name the node before the text"), "{said}");
+    }
+}
