@@ -66,7 +66,7 @@ pub trait NodeStore: Store {
     /// Goals in the order in which they were made.
     async fn list(&self, query: &Query) -> Result<Vec<Stored>, StoreError>;
 
-    /// The id and revision of each goal that [`Store::list`] would return.
+    /// The id and revision of each goal that [`NodeStore::list`] would return.
     async fn revisions(&self, query: &Query) -> Result<Vec<(String, u64)>, StoreError>;
 
     /// Up to `most` of a node's scheduled goals, the one that is [due](Goal::due_at) soonest first. Those
