@@ -161,7 +161,7 @@ impl Machine {
     }
 
     async fn take_in(&self, desk: &Desk) -> Result<(), Error> {
-        sync(desk).await.into_iter().for_each(ui::warn);
+        sync(desk).await;
         let Some(teams) = self.store.teams() else { return Ok(()) };
         if let Some((_, false)) = teams.find(&desk.node).await? {
             let name = &desk.node.name;
@@ -170,7 +170,7 @@ impl Machine {
                 teams.address()
             ));
         }
-        let unfinished = Query { finished: goal_store::Finished::Newest(0), ..Query::of(&desk.node) };
+        let unfinished = Query::of(&desk.node).unfinished();
         if !SqliteStore::open(&self.home)?.revisions(&unfinished).await?.is_empty() {
             ui::warn(format!(
                 "node `{0}` has unfinished goals in this machine's own store, which is not in use; `anet node migrate {0}` moves them",
@@ -260,8 +260,13 @@ async fn open_server(_: &str, _: &Home, _: &Path) -> Result<Arc<dyn NodeStore>, 
     ))
 }
 
-/// Keeps a node's folder in step with the store, and returns what a person should know about that.
-pub async fn sync(desk: &Desk) -> Vec<String> {
+/// Keeps a node's folder in step with the store, and warns of what a person should know about that.
+pub async fn sync(desk: &Desk) {
+    sync_quietly(desk).await.into_iter().for_each(ui::warn);
+}
+
+/// The same, with the warnings left to the caller.
+pub async fn sync_quietly(desk: &Desk) -> Vec<String> {
     desk.sync().await.unwrap_or_else(|error| match error {
         goal_store::StoreError::Shared { .. } => vec![format!("{error}; set ANET_STORE_URL to see them")],
         _ => vec![format!("goals.json is out of date, though the store is not: {error}")],

@@ -30,6 +30,28 @@ const EXAMPLE: &str = "Example:\n  anet run \"make the tests pass\" --gate \"car
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    #[command(flatten)]
+    OnStore(StoreCommand),
+    Schedule(schedule::ScheduleArgs),
+    Logs(logs::LogsArgs),
+    Mcp(mcp::McpArgs),
+    Doctor(doctor::DoctorArgs),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Agent Network's short form.
+    #[command(hide = true)]
+    Stop(node::Named),
+    /// Ends the processes of a run that was killed. The watchdog calls this.
+    #[command(hide = true)]
+    Sweep {
+        record: PathBuf,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+enum StoreCommand {
     Run(Box<run::RunArgs>),
     Chat(Box<chat::ChatArgs>),
     #[command(short_flag = 'p', long_flag = "print")]
@@ -39,38 +61,23 @@ enum Command {
     Goal(goal::GoalCommand),
     #[command(subcommand)]
     Node(node::NodeCommand),
-    Schedule(schedule::ScheduleArgs),
     Info(info::InfoArgs),
-    Logs(logs::LogsArgs),
     Trust(trust::TrustArgs),
-    Mcp(mcp::McpArgs),
-    Doctor(doctor::DoctorArgs),
-    /// Print a completion script for a shell
-    Completions {
-        shell: clap_complete::Shell,
-    },
     /// Agent Network's short forms.
     #[command(hide = true)]
     Create(Box<node::CreateArgs>),
     #[command(hide = true)]
     Start(node::StartArgs),
-    #[command(hide = true)]
-    Stop(node::Named),
     /// What people try for `goal list`.
     #[command(hide = true)]
     Status(goal::ListArgs),
-    /// Ends the processes of a run that was killed. The watchdog calls this.
-    #[command(hide = true)]
-    Sweep {
-        record: PathBuf,
-    },
 }
 
 fn main() -> ExitCode {
     let cli: Cli = arguments::parse();
     let json = match &cli.command {
-        Command::Run(args) => args.options.json,
-        Command::Print(args) => args.options.json,
+        Command::OnStore(StoreCommand::Run(args)) => args.options.json,
+        Command::OnStore(StoreCommand::Print(args)) => args.options.json,
         _ => false,
     };
     let exit = execute(cli.command).unwrap_or_else(|error| {
@@ -82,33 +89,16 @@ fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<Exit, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let on_node = async |command| Machine::with(async |machine| node::execute(machine, command).await).await;
     let exit = runtime.block_on(async {
         match command {
-            Command::Run(args) => Machine::with(async |machine| run::execute(machine, *args).await).await,
-            Command::Chat(args) => Machine::with(async |machine| chat::execute(machine, *args).await).await,
-            Command::Print(args) => Machine::with(async |machine| print::execute(machine, *args).await).await,
-            Command::Dashboard(args) => {
-                Machine::with(async |machine| dashboard::execute(machine, args).await).await
-            }
-            Command::Goal(command) => {
-                Machine::with(async |machine| goal::execute(machine, command).await).await
-            }
-            Command::Node(node::NodeCommand::Stop(args)) | Command::Stop(args) => {
+            Command::OnStore(StoreCommand::Node(node::NodeCommand::Stop(args))) | Command::Stop(args) => {
                 node::execute(&Machine::offline().await?, node::NodeCommand::Stop(args)).await
             }
-            Command::Status(args) => {
-                Machine::with(async |machine| goal::execute(machine, goal::GoalCommand::List(args)).await)
-                    .await
+            Command::OnStore(command) => {
+                Machine::with(async |machine| on_store(machine, command).await).await
             }
-            Command::Node(command) => on_node(command).await,
-            Command::Create(args) => on_node(node::NodeCommand::Create(args)).await,
-            Command::Start(args) => on_node(node::NodeCommand::Start(args)).await,
-
             Command::Schedule(args) => schedule::execute(&args),
-            Command::Info(args) => Machine::with(async |machine| info::execute(machine, args).await).await,
             Command::Logs(args) => logs::execute(&Machine::offline().await?, args).await,
-            Command::Trust(args) => Machine::with(async |machine| trust::execute(machine, args).await).await,
             Command::Mcp(args) => mcp::execute(args).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -123,4 +113,20 @@ fn execute(command: Command) -> Result<Exit, Error> {
     // A scan of a large folder that was cancelled is not worth waiting for.
     runtime.shutdown_background();
     exit
+}
+
+async fn on_store(machine: &Machine, command: StoreCommand) -> Result<Exit, Error> {
+    match command {
+        StoreCommand::Run(args) => run::execute(machine, *args).await,
+        StoreCommand::Chat(args) => chat::execute(machine, *args).await,
+        StoreCommand::Print(args) => print::execute(machine, *args).await,
+        StoreCommand::Dashboard(args) => dashboard::execute(machine, args).await,
+        StoreCommand::Goal(command) => goal::execute(machine, command).await,
+        StoreCommand::Node(command) => node::execute(machine, command).await,
+        StoreCommand::Info(args) => info::execute(machine, args).await,
+        StoreCommand::Trust(args) => trust::execute(machine, args).await,
+        StoreCommand::Create(args) => node::execute(machine, node::NodeCommand::Create(args)).await,
+        StoreCommand::Start(args) => node::execute(machine, node::NodeCommand::Start(args)).await,
+        StoreCommand::Status(args) => goal::execute(machine, goal::GoalCommand::List(args)).await,
+    }
 }

@@ -241,4 +241,9 @@ impl Query {
     pub fn of(node: &Node) -> Query {
         Query { project: Some(node.project.clone()), node: Some(node.name.clone()), ..Query::default() }
     }
+
+    /// The same, less every goal with a terminal status.
+    pub fn unfinished(self) -> Query {
+        Query { finished: Finished::Newest(0), ..self }
+    }
 }

@@ -38,7 +38,8 @@ pub async fn execute(machine: &Machine, PrintArgs { line: text, options }: Print
             .map_err(|error| Error::usage(error, "`anet -p /help` lists the commands"))
     };
     let needs_chat = |why| Error::usage(why, "use `anet chat`, or `anet goal` for a goal by its id");
-    let line = match Route::of(&text, true).0 {
+    let route = Route::of(&text, true).0;
+    let line = match route {
         Route::Schedule(rest) => {
             Schedule::split(rest, zone, desk.now()).map(|(schedule, task)| Line::AddJob(schedule, task))?
         }
@@ -74,16 +75,13 @@ pub async fn execute(machine: &Machine, PrintArgs { line: text, options }: Print
         }
         Line::AddJob(schedule, task) => {
             let setup = usable_setup(&machine.node(&desk.node.name).await?).await?;
-            let pace = Recurrence {
-                standing: Route::of(&text, true).0 == Route::Conversation,
-                ..Recurrence::new(schedule)
-            };
+            let pace = Recurrence { standing: route == Route::Conversation, ..Recurrence::new(schedule) };
             let spec = options.flags.apply(setup.scheduled(task, pace), &setup.settings)?;
             return goal::add_spec(machine, &desk, spec, options.json).await;
         }
     };
     if desk.state().await?.is_some() {
-        sync(&desk).await.into_iter().for_each(ui::warn);
+        sync(&desk).await;
     }
     if options.json {
         ui::print_json(&json!({ "event": "text", "text": words }))

@@ -84,7 +84,7 @@ pub async fn offer(desk: &Desk, yes: bool) -> Result<Option<bool>, Error> {
     let agrees = yes || ui::confirm("Trust it? These run with your rights. [y/N] ").await;
     if agrees {
         desk.trust(setup.file, &goals).await?;
-        sync(desk).await.into_iter().for_each(ui::warn);
+        sync(desk).await;
         ui::print(ui::GOOD, "Trusted.");
     }
     Ok(Some(agrees))

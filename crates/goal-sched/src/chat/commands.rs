@@ -25,7 +25,8 @@ impl Chat {
             Line::SetLoop(order) => {
                 Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?
                     .may_repeat(origin)?;
-                let (spec, mut template) = (setup.repeating(&order), setup.repeating(&order));
+                let spec = setup.repeating(&order);
+                let mut template = spec.clone();
                 template.limits.turns = Some(setup.settings.loops.max_ticks());
                 return self.replace(letter, spec, &template).await;
             }

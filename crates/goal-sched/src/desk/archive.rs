@@ -29,7 +29,7 @@ impl Desk {
         let setup = locked.setup()?;
         let mut goals = self.store.list(&Query::of(&self.node)).await?;
         // Goals that other machines share are not this one's to put away.
-        let is_alone = self.team().await?.is_none_or(|team| team.members == 1);
+        let is_alone = self.is_alone().await?;
         goals.retain(|stored| stored.goal.spec().is_scheduled() && is_alone);
         let is_foreign = |stored: &Stored| {
             let theirs = stored.extra.fields.get("runtime").and_then(|name| bucket(name.as_str()?));
@@ -72,7 +72,7 @@ impl Desk {
     pub async fn delete(&self) -> Result<Option<PathBuf>, StoreError> {
         let _locked = self.lock().await?;
         let mut goals = self.store.list(&Query { finished: Finished::All, ..Query::of(&self.node) }).await?;
-        let is_alone = self.team().await?.is_none_or(|team| team.members == 1);
+        let is_alone = self.is_alone().await?;
         goals.retain(|stored| is_alone || !(stored.goal.is_portable() || stored.is_elsewhere));
         for stored in &goals {
             if self.store.is_held(stored.goal.id()).await? {

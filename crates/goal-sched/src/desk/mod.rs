@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use goal_core::chat::LoopOrder;
 use goal_core::{Command, Goal, Keeper, Origin, Recurrence, Refusal, Spec, Status, Timestamp};
+use goal_judge::LocalChecks;
 use goal_store::{Claim, Config, Extra, FolderLock, Home, Node, NodeState, NodeStore, StoreError, Stored};
 
 pub use self::intake::derived_id;
@@ -173,6 +174,25 @@ impl Desk {
         let mut locked = self.lock().await?;
         let setup = locked.setup()?;
         locked.command(&setup, origin, id, commands, confirm).await
+    }
+
+    /// Counts a wake toward the agents' daily share, and drops what a finished goal kept in `folder`.
+    pub(crate) async fn wake_ended(
+        &self,
+        before: &Goal,
+        after: &Goal,
+        folder: &str,
+    ) -> Result<(), StoreError> {
+        if before.is_agents() && after.turns() > before.turns() {
+            let mut locked = self.lock().await?;
+            locked.lock_team().await?;
+            locked.state.guards.count_agent_wake(self.now());
+            locked.save().await?;
+        }
+        if after.status().is_terminal() {
+            LocalChecks::discard(&self.home.goal_folder(folder)?);
+        }
+        Ok(())
     }
 
     async fn lock(&self) -> Result<Locked<'_>, StoreError> {

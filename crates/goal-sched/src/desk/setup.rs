@@ -4,8 +4,7 @@ use goal_core::{AgentProgram, Command, Origin, Spec};
 use goal_judge::Git;
 use goal_process::Supervisor;
 use goal_store::{
-    Config, Extra, Finished, Node, NodeState, Pending, Query, Settings, StoreError, Stored, Untrusted,
-    runtime_name,
+    Config, Extra, Node, NodeState, Pending, Query, Settings, StoreError, Stored, Untrusted, runtime_name,
 };
 
 use super::{Desk, Locked};
@@ -144,8 +143,7 @@ impl Desk {
 
     /// The goals that are paused until the owner agrees to their commands.
     pub async fn untrusted_goals(&self) -> Result<Vec<Stored>, StoreError> {
-        let mut goals =
-            self.store.list(&Query { finished: Finished::Newest(0), ..Query::of(&self.node) }).await?;
+        let mut goals = self.store.list(&Query::of(&self.node).unfinished()).await?;
         goals.retain(|stored| stored.extra.untrusted.is_some());
         Ok(goals)
     }
@@ -192,8 +190,7 @@ impl Locked<'_> {
         if old == new {
             return Ok(());
         }
-        let (store, unfinished) =
-            (&self.desk.store, Query { finished: Finished::Newest(0), ..Query::of(&self.desk.node) });
+        let (store, unfinished) = (&self.desk.store, Query::of(&self.desk.node).unfinished());
         for listed in store
             .list(&unfinished)
             .await?

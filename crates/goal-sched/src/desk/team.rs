@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use goal_core::{Goal, Guards};
-use goal_judge::LocalChecks;
+use goal_core::Guards;
 use goal_store::{Config, NodeStore, Query, StoreError, Team};
 
 use super::{Desk, Locked};
@@ -16,6 +15,11 @@ impl Desk {
     pub async fn team(&self) -> Result<Option<Team>, StoreError> {
         let Some(teams) = self.store.teams() else { return Ok(None) };
         Ok(teams.find(&self.node).await?.and_then(|(team, is_member)| is_member.then_some(team)))
+    }
+
+    /// Whether no other machine shares the node.
+    pub async fn is_alone(&self) -> Result<bool, StoreError> {
+        Ok(self.team().await?.is_none_or(|team| team.members == 1))
     }
 
     /// What agents have done lately, on any of its machines.
@@ -61,25 +65,6 @@ impl Desk {
             }
         }
         self.store.nudge_node(&self.node).await.map(|()| moved)
-    }
-
-    /// Counts a wake toward the agents' daily share, and drops what a finished goal kept in `folder`.
-    pub(crate) async fn wake_ended(
-        &self,
-        before: &Goal,
-        after: &Goal,
-        folder: &str,
-    ) -> Result<(), StoreError> {
-        if before.is_agents() && after.turns() > before.turns() {
-            let mut locked = self.lock().await?;
-            locked.lock_team().await?;
-            locked.state.guards.count_agent_wake(self.now());
-            locked.save().await?;
-        }
-        if after.status().is_terminal() {
-            LocalChecks::discard(&self.home.goal_folder(folder)?);
-        }
-        Ok(())
     }
 }
 

@@ -107,7 +107,7 @@ pub async fn add_spec(
     machine.origin.may_create(&spec, &desk.setup().await?.template)?;
     check(&spec).await?;
     let stored = desk.create(machine.origin, spec, Default::default()).await?;
-    sync(desk).await.into_iter().for_each(ui::warn);
+    sync(desk).await;
     if as_json {
         ui::print_pretty_json(&stored.record(&[]));
         return Ok(Exit::Success);

@@ -20,7 +20,8 @@ pub async fn execute(machine: &Machine, args: ImportArgs) -> Result<Exit, Error>
     machine.require_owner("import goals")?;
     let desk = machine.node(&args.node).await?;
     let (imported, messages) = desk.import(machine.origin, &args.file).await?;
-    messages.into_iter().chain(sync(&desk).await).for_each(ui::warn);
+    messages.into_iter().for_each(ui::warn);
+    sync(&desk).await;
     ui::print(ui::PLAIN, format!("Node `{}` took in {}.", desk.node.name, count(imported as u64, "goal")));
     Ok(Exit::Success)
 }

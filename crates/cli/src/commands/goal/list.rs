@@ -54,12 +54,7 @@ pub async fn execute(machine: &Machine, args: ListArgs) -> Result<(), Error> {
             ui::PLAIN,
             "No goals. Start one with: anet run \"make the tests pass\" --gate \"<test command>\"",
         );
-        if !machine
-            .store
-            .revisions(&Query { finished: Finished::Newest(0), ..Query::default() })
-            .await?
-            .is_empty()
-        {
+        if !machine.store.revisions(&Query::default().unfinished()).await?.is_empty() {
             ui::complain(
                 ui::STRONG,
                 "hint:",

@@ -76,7 +76,7 @@ pub async fn execute(machine: &Machine, command: GoalCommand) -> Result<Exit, Er
 async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Result<Exit, Error> {
     let desk = machine.desk(found.node.clone());
     let stored = desk.command(machine.origin, found.goal.id(), commands, None).await?;
-    sync(&desk).await.into_iter().for_each(ui::warn);
+    sync(&desk).await;
     announce(machine, &stored).await
 }
 

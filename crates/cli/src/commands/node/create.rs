@@ -114,7 +114,7 @@ pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     }
     desk.update(|state| state.hub_token = hub_token).await?;
     desk.join(&config).await?;
-    sync(&desk).await.into_iter().for_each(ui::warn);
+    sync(&desk).await;
 
     ui::print(
         ui::GOOD,

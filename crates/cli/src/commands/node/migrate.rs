@@ -36,9 +36,9 @@ pub async fn execute(machine: &Machine, name: &str) -> Result<(), Error> {
             let _ = std::fs::remove_file(setup.goals_path(&desk.node));
         }
     }
-    let is_alone = desk.join(&setup.own).await?.is_none_or(|team| team.members == 1);
+    desk.join(&setup.own).await?;
     let moved = desk.take_goals_from(&*old.store).await?;
-    sync(&desk).await.into_iter().for_each(ui::warn);
+    sync(&desk).await;
     ui::print(
         ui::GOOD,
         format!(
@@ -48,7 +48,7 @@ pub async fn execute(machine: &Machine, name: &str) -> Result<(), Error> {
     );
     ui::print(
         ui::PLAIN,
-        match is_alone {
+        match desk.is_alone().await? {
             true => format!(
                 "On another machine, with the same ANET_STORE_URL, `anet node create {name}` joins it."
             ),

@@ -17,7 +17,7 @@ use goal_sched::{Desk, LocalOutfit, Outfit, Runner, system_time};
 use self::prepare::Prepared;
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
-use crate::machine::{Machine, sync};
+use crate::machine::{Machine, sync_quietly};
 use crate::signals::Signals;
 use crate::ui::progress::Progress;
 
@@ -163,7 +163,7 @@ async fn detach(machine: &Machine, prepared: Prepared, json: bool) -> Result<Exi
 }
 
 async fn publish(desk: &Desk, progress: &Progress) {
-    sync(desk).await.into_iter().for_each(|message| progress.warn(message));
+    sync_quietly(desk).await.into_iter().for_each(|message| progress.warn(message));
 }
 
 async fn keep_published<T>(desk: &Desk, progress: &Progress) -> T {

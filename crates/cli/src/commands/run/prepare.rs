@@ -9,12 +9,11 @@ use goal_core::{Command, Goal, Keeper, MAX_OBJECTIVE_BYTES, Origin, Spec, SpecEr
 use goal_judge::Git;
 use goal_process::Supervisor;
 use goal_sched::{Desk, LocalOutfit, Setup, environment, system_time};
-use goal_store::{Claim, Finished, FolderLock, Project, Query, StoreError, Stored, read_text};
+use goal_store::{Claim, FolderLock, Project, Query, StoreError, Stored, read_text};
 
 use super::{Options, Order, RunArgs};
 use crate::error::{Error, Exit};
 use crate::machine::{DEFAULT_NODE, Machine, sync, usable_setup};
-use crate::ui;
 
 pub struct Prepared {
     pub desk: Desk,
@@ -79,7 +78,7 @@ pub async fn create(machine: &Machine, args: &Options, order: Order) -> Result<P
     preflight(&spec).await?;
     environment(&setup)?;
     desk.node.create_folder().and_then(|folder| check_writable(&folder))?;
-    sync(&desk).await.into_iter().for_each(ui::warn);
+    sync(&desk).await;
 
     let id = uuid::Uuid::new_v4().to_string();
     if args.worktree {
@@ -176,8 +175,7 @@ pub async fn resume(machine: &Machine, args: &RunArgs) -> Result<Prepared, Error
 
 async fn newest_unfinished(machine: &Machine, args: &RunArgs) -> Result<Stored, Error> {
     let project = Some(machine.project().await?.root().into());
-    let query =
-        Query { project, node: args.options.node.clone(), finished: Finished::Newest(0), ..Query::default() };
+    let query = Query { project, node: args.options.node.clone(), ..Query::default().unfinished() };
     let mut runs = machine.store.list(&query).await?;
     let chats = runs
         .iter()
