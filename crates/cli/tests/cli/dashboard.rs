@@ -220,3 +220,23 @@ fn a_form_with_a_mistake_says_what_it_is_and_makes_nothing() {
     }
     assert_eq!(sandbox.goals().len(), 1);
 }
+
+#[test]
+fn a_form_that_is_out_of_date_undoes_no_edit() {
+    let (sandbox, served, id) = with_goal();
+    let open = || {
+        let page = served.get(&format!("/goal/edit?id={id}&token=TOKEN")).body;
+        regex::Regex::new(r#"name="seen" value="(\d+)""#).unwrap().captures(&page).unwrap()[1].to_owned()
+    };
+    let save = |seen: &str, gates: &str| {
+        let form = format!("seen={seen}&text=water+the+palm&schedule=1h&gates={gates}");
+        served.ask(&format!("POST /goal/edit?id={id}&token=TOKEN"), &[], &form)
+    };
+    let early = open();
+    sandbox.ok(&["goal", "edit", &id, "--gate", "true"]);
+    let (before, refused) = (sandbox.show(&id), save(&early, ""));
+    assert!(refused.status == 409 && refused.body.contains("Reload"), "{}", refused.body);
+    assert_eq!(sandbox.show(&id), before);
+    assert_eq!(save(&open(), "true").status, 303);
+    assert_eq!(sandbox.show(&id)["text"], "water the palm");
+}

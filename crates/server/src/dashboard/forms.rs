@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use axum::Form;
 use axum::extract::{Query, State};
+use axum::http::StatusCode;
 use axum::response::Redirect;
 use goal_core::schedule::Schedule;
+use goal_core::text::digest;
 use goal_core::{Command, Origin, Recurrence, Spec};
 use goal_sched::{Desk, LocalOutfit, Setup};
 use serde::Deserialize;
@@ -19,6 +21,8 @@ use super::{Problem, Site};
 #[serde(default)]
 pub(super) struct Fields {
     node: Option<String>,
+    /// The [version](Fields::version) that the form was filled from.
+    seen: Option<u64>,
     pub(super) text: String,
     pub(super) schedule: String,
     pub(super) gates: String,
@@ -30,12 +34,17 @@ impl Fields {
     pub(super) fn of(spec: &Spec) -> Fields {
         Fields {
             node: None,
+            seen: None,
             text: spec.objective.clone(),
             schedule: spec.recurrence().map(ToString::to_string).unwrap_or_default(),
             gates: spec.checks.gates.join("\n"),
             turns: spec.limits.turns.map(|turns| turns.to_string()).unwrap_or_default(),
             cost: spec.limits.cost_usd.map(|cost| cost.to_string()).unwrap_or_default(),
         }
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        digest(&[&*self.text, &self.schedule, &self.gates, &self.turns, &self.cost].join("\0"))
     }
 
     /// Changes what differs from how the spec is shown. A field that is left empty changes nothing if `is_new`.
@@ -115,6 +124,11 @@ pub(super) async fn edit(
 ) -> Result<Redirect, Problem> {
     let stored = site.desk.store.load(&which.id).await?;
     let (desk, old) = (site.desk(&stored.node), stored.goal.spec());
+    // Its old values would pass for edits, and could drop a gate that was added meanwhile.
+    if fields.seen.is_some_and(|seen| seen != Fields::of(old).version()) {
+        let words = "The goal has changed since this form was opened, so nothing was saved. Reload the page.";
+        return Err(Problem(StatusCode::CONFLICT, words.into()));
+    }
     let mut spec = fields.apply(old.clone(), false)?;
     if old.is_scheduled() && fields.schedule.trim() != Fields::of(old).schedule {
         spec = spec.with_schedule(fields.schedule(&desk, &desk.setup().await?)?);

@@ -27,13 +27,14 @@ pub(in crate::dashboard) async fn edit(
 ) -> Result<Html<String>, Problem> {
     let goal = site.desk.store.load(&which.id).await?.goal;
     let (title, action) = (format!("Edit goal {}", goal.short_id()), with_id("/goal/edit", &which.id));
+    let fields = Fields::of(goal.spec());
     let content = form(
         &site,
         &title,
         &action,
         &goal_path(&which.id),
-        html! {},
-        &Fields::of(goal.spec()),
+        html! { input type="hidden" name="seen" value=(fields.version()); },
+        &fields,
         Some(goal.spec().is_scheduled()),
     );
     Ok(layout(&site, Section::Goals, &title, content))
@@ -45,7 +46,7 @@ fn form(
     title: &str,
     action: &str,
     back: &str,
-    choice: Markup,
+    lead: Markup,
     fields: &Fields,
     is_scheduled: Option<bool>,
 ) -> Markup {
@@ -53,7 +54,7 @@ fn form(
     html! {
         form.panel.fields method="post" action=(site.url(action)) data-navigates {
             h1 { (title) }
-            (choice)
+            (lead)
             label {
                 "Objective"
                 textarea name="text" rows="5" required autofocus placeholder="Make the tests pass" { (fields.text) }
