@@ -116,9 +116,18 @@ pub fn parse_zone(name: &str) -> Result<Tz, ScheduleError> {
 
 /// Whether a spelling could start here. Most words of a task are told apart by this alone, which is quick.
 pub(super) fn may_begin(text: &str) -> bool {
-    let word =
-        text[..text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len())].to_ascii_lowercase();
-    ["", "every", "hourly", "daily", "cron", "in", "at", "on", "and"].contains(&word.as_str())
+    let split = |text: &str| {
+        let end = text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len());
+        (text[..end].to_ascii_lowercase(), end)
+    };
+    let is_link = |word: &str| ["in", "at", "on", "and"].contains(&word);
+    let (mut word, end) = split(text);
+    // These are common in prose, so the word after them decides.
+    if is_link(&word) {
+        word = split(text[end..].trim_start()).0;
+    }
+    is_link(&word)
+        || ["", "every", "hourly", "daily", "cron"].contains(&word.as_str())
         || weekdays(&word).is_some()
 }
 
@@ -129,7 +138,8 @@ fn strip_any<'a>(text: &'a str, prefixes: &[&str]) -> Option<&'a str> {
 fn interval(words: &str) -> Option<Duration> {
     let every = strip_any(words, &["every ", "每隔", "每"]);
     let units = [("个", ""), ("分钟", "m"), ("分", "m"), ("小时", "h"), ("天", "d"), ("秒", "s")];
-    let length = match every.unwrap_or(words) {
+    // With no 每 before them, these numerals are more often part of a word, as in 十分 for "very".
+    let length = match every.map_or(words.into(), with_digits).as_str() {
         "hourly" => "1h".to_owned(),
         "daily" => "1d".to_owned(),
         "半小时" => "30m".to_owned(),
@@ -137,6 +147,21 @@ fn interval(words: &str) -> Option<Duration> {
     };
     let bare_unit = every.is_some() && length.chars().all(|c| c.is_ascii_alphabetic());
     parse_duration(&if bare_unit { format!("1{length}") } else { length }).ok()
+}
+
+/// Writes a leading Chinese number below 100 in digits.
+fn with_digits(text: &str) -> String {
+    const DIGITS: &str = "一二三四五六七八九";
+    let text = text.replace('两', "二");
+    let rest = text.trim_start_matches(|c| c == '十' || DIGITS.contains(c));
+    let digit = |numeral: &str| DIGITS.chars().position(|c| numeral.chars().eq([c])).map(|index| index + 1);
+    let or_else = |numeral: &str, usual| if numeral.is_empty() { Some(usual) } else { digit(numeral) };
+    let numerals = &text[..text.len() - rest.len()];
+    let number = match numerals.split_once('十') {
+        Some((tens, ones)) => or_else(tens, 1).zip(or_else(ones, 0)).map(|(tens, ones)| tens * 10 + ones),
+        None => digit(numerals),
+    };
+    number.map_or_else(|| text.clone(), |number| format!("{number}{rest}"))
 }
 
 fn weekdays(names: &str) -> Option<Vec<Weekday>> {

@@ -1,14 +1,28 @@
 //! Finding the schedule in a line such as `5m check the queue`.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{Schedule, ScheduleError, Tz, parse_zone};
-use crate::text::one_line;
+use crate::text::{one_line, pattern};
 use crate::{MAX_OBJECTIVE_BYTES, Timestamp};
 
 /// No spelling has more pieces than this, or is longer.
 const MOST_PIECES: usize = 12;
 const LONGEST: usize = 100;
+
+/// An opening that is plainly meant as a schedule, such as `every other day`, `weekly` or `每周一`.
+static OPENING_PERIOD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)\A(?:(?:(?:every|each)(?:\s+\S{1,12}){0,2}?|(?:once|twice)\s+(?:an?|per))\s+",
+        r"(?:sec|second|min|minute|hour|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?day",
+        r"|night|morning|evening|week|fortnight|month|year)s?\b",
+        r"|(?:nightly|(?:bi)?weekly|monthly|yearly)\b",
+        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年))",
+    ))
+});
 
 impl Schedule {
     /// Splits a text into its schedule and its task. A leading schedule wins, and the rest is left as
@@ -69,6 +83,13 @@ impl Schedule {
         let chosen = match (found.first().filter(leads), found.last().filter(trails), &worded[..]) {
             (Some(leading), _, _) => leading,
             (_, Some(trailing), _) if trailing.schedule.is_ok() => trailing,
+            // Where any word may be the schedule, `every other day send the hourly figures` would run hourly.
+            _ if words > 1
+                && let Some(period) = OPENING_PERIOD.find(text) =>
+            {
+                let cause = Schedule::parse(period.as_str(), zone, now).err();
+                return Err(cause.unwrap_or(ScheduleError::Unreadable(one_line(period.as_str(), 60))));
+            }
             (_, _, [only]) => only,
             (_, _, [first, second, ..]) => {
                 let shown = |found: &Found| one_line(&text[found.span.clone()], 60);

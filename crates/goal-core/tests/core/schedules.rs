@@ -18,6 +18,10 @@ fn spellings() {
         ),
         ("every 1h30m", &["1h30m", "1.5h", "1H 30Min", "90min"]),
         ("every 1h", &["hourly", "每小时", "every hour", "每1个小时"]),
+        ("every 2h", &["每两小时", "每隔两个小时", "每二小时"]),
+        ("every 10m", &["每十分钟"]),
+        ("every 15m", &["每十五分钟"]),
+        ("every 45m", &["每四十五分钟"]),
         ("every 1d", &["daily", "1d", "每天", "every day"]),
         ("daily 09:00", &["daily 09:00", "Daily at 9AM", "每天9点", "every day at 9:00", "每天 上午9：00"]),
         ("daily 00:30", &["daily 12:30 am", "每天0点半"]),
@@ -44,7 +48,8 @@ fn spellings() {
 #[test]
 fn refusals_give_an_example() {
     let error = |spelling| parse(spelling, Tz::UTC).unwrap_err();
-    for spelling in ["", "5", "-5m", "0m", "5m check", "someday 09:00"] {
+    for spelling in ["", "5", "-5m", "0m", "5m check", "someday 09:00", "十分", "每三四分钟", "每十十分钟"]
+    {
         assert!(matches!(error(spelling), ScheduleError::Unreadable(_)), "{spelling}");
     }
     for spelling in ["cron * * * * * *", "cron 0 0 30 2 *", "cron 61 * * * *"] {
@@ -104,7 +109,7 @@ proptest! {
 
     #[test]
     fn whatever_parses_reads_back_and_has_a_next_wake(
-        spelling in "(every |daily |每天?|mon|,fri|-|weekdays| at | )*[0-9]{0,3}(:[0-9]{2}|\\.5h|m|pm|点|分钟|\\PC){0,2}",
+        spelling in "(every |daily |每[天两五十]{0,3}|mon|,fri|-|weekdays| at | )*[0-9]{0,3}(:[0-9]{2}|\\.5h|m|pm|点|分钟|\\PC){0,2}",
         zone in zones(),
     ) {
         if let Ok(schedule) = parse(&spelling, zone) {
