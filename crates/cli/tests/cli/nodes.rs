@@ -351,3 +351,13 @@ fn a_node_is_stopped_and_its_log_read_without_its_database() {
     assert!(sandbox.ok(&["node", "stop", "bot"]).contains("is stopped"));
     assert_eq!(node.finish().code, 0);
 }
+
+#[test]
+fn a_nodes_active_goals_include_those_with_no_schedule() {
+    let sandbox = Sandbox::with_node("echo $$ > ../pid; sleep 60", &[]);
+    sandbox.add("active", &[]);
+    sandbox.ok(&["goal", "pause", &sandbox.add("paused", &[])]);
+    let _run = sandbox.start(&["run", "x", "--node", "bot"]);
+    sandbox.pids("../pid", 1);
+    assert!(sandbox.ok(&["node", "list", "--json"]).contains(r#""active_goals": 2"#));
+}

@@ -76,7 +76,11 @@ impl Machine<'_> {
 
     pub(super) fn stop_if_out_of_turns(&mut self) -> bool {
         let limit = self.goal.spec.limits.turns.filter(|limit| self.goal.budget.turns >= *limit);
-        let detail = limit.map(|limit| format!("the limit of {} is reached", count(limit, "turn")));
+        let besides = match self.goal.turns.saturating_sub(self.goal.budget.turns) {
+            0 => String::new(),
+            more => format!(", not counting {more} from before a resume or in answer to you"),
+        };
+        let detail = limit.map(|limit| format!("the limit of {} is reached{besides}", count(limit, "turn")));
         detail.map(|detail| self.stop(Status::Paused(PauseReason::TurnLimit), detail)).is_some()
     }
 

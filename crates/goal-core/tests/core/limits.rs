@@ -15,7 +15,9 @@ fn limited(mut spec: Spec, set: impl FnOnce(&mut Limits)) -> Spec {
 fn a_finite_default_stops_an_agent_that_never_finishes_and_a_resume_gives_a_fresh_budget() {
     let mut sim = Sim::new(Spec::new("x"), busy);
     assert_eq!((sim.run(), sim.goal.turns()), (Status::Paused(PauseReason::TurnLimit), 20));
+    assert_eq!(sim.goal.detail(), "the limit of 20 turns is reached");
     assert_eq!((sim.resume(), sim.goal.turns()), (Status::Paused(PauseReason::TurnLimit), 40));
+    assert!(sim.goal.detail().contains("not counting 20 from before a resume"), "{}", sim.goal.detail());
 }
 
 #[test]

@@ -9,7 +9,9 @@ mod start;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use goal_core::Status;
 use goal_sched::Desk;
+use goal_store::Query;
 use serde_json::json;
 
 pub use self::create::CreateArgs;
@@ -112,9 +114,10 @@ async fn list(machine: &Machine, as_json: bool) -> Result<(), Error> {
         if matches!(desk.state().await, Err(goal_store::StoreError::Shared { .. })) {
             continue;
         }
-        let (setup, is_running, goals) =
-            (desk.setup().await?, desk.is_running().await?, desk.store.count_waking(&desk.node).await?);
-        let status = if is_running {
+        let (setup, goals) =
+            (desk.setup().await?, desk.store.list(&Query::of(&desk.node).unfinished()).await?);
+        let goals = goals.iter().filter(|stored| stored.goal.status() == Status::Active).count();
+        let status = if desk.is_running().await? {
             "running"
         } else if desk.runs_anywhere().await? {
             "running elsewhere"
