@@ -1,9 +1,15 @@
 //! The system's table of processes. Nothing else in this crate differs between systems.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-mod system;
+#[cfg(target_os = "linux")]
+mod linux;
+// Linux's tests build it too, so that it cannot break unseen.
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
 
+#[cfg(target_os = "linux")]
+use linux as system;
+#[cfg(not(target_os = "linux"))]
+use portable as system;
 pub(crate) use system::{all, boot, command_line, environment, find, ignores_hangups, now};
 
 /// A process that is alive. Zombies are left out.

@@ -5,25 +5,26 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System,
 
 use super::Process;
 
-fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, what.without_tasks());
-    system
+    Some(system)
 }
 
 fn list(which: ProcessesToUpdate<'_>) -> Vec<Process> {
     let describe = |process: &sysinfo::Process| {
         let pid = process.pid().as_u32();
-        let group = rustix::process::getpgid(Some(rustix::process::Pid::from_raw(pid as i32)?)).ok()?;
+        // Not rustix's, which cannot return the group 0 of the system's own processes.
+        let group = nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid as i32))).ok()?;
         Some(Process {
             pid,
             parent: process.parent().map_or(0, Pid::as_u32),
-            group: group.as_raw_pid() as u32,
+            group: group.as_raw() as u32,
             session: process.session_id().map_or(0, Pid::as_u32),
             started: process.start_time(),
         })
     };
-    let system = read(which, ProcessRefreshKind::nothing());
+    let Some(system) = read(which, ProcessRefreshKind::nothing()) else { return Vec::new() };
     let alive = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);
     alive.filter(|process| process.parent().is_some()).filter_map(describe).collect()
 }
@@ -38,7 +39,7 @@ pub(crate) fn find(pid: u32) -> Option<Process> {
 
 fn strings(pid: u32, what: ProcessRefreshKind, of: fn(&sysinfo::Process) -> &[OsString]) -> Vec<String> {
     let pid = Pid::from_u32(pid);
-    let system = read(ProcessesToUpdate::Some(&[pid]), what);
+    let Some(system) = read(ProcessesToUpdate::Some(&[pid]), what) else { return Vec::new() };
     system.process(pid).into_iter().flat_map(of).map(|text| text.to_string_lossy().into_owned()).collect()
 }
 
@@ -66,4 +67,31 @@ pub(crate) fn ignores_hangups() -> bool {
         .args(["-c", "kill -HUP $$"])
         .status()
         .is_ok_and(|status| status.success())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn it_describes_a_child_until_that_ends() {
+        let (before, mut shell) = (now(), Command::new("/bin/sh"));
+        shell.args(["-c", "echo; read line"]).env("MARK", "a b").process_group(0);
+        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let (pid, own) = (child.id(), find(std::process::id()).unwrap());
+        let found = find(pid).unwrap();
+        assert_eq!((found.parent, found.group, found.session), (own.pid, pid, own.session));
+        // On Linux a start is reckoned from the time of boot, and both are rounded down.
+        assert!((before - 2..=now()).contains(&found.started), "{found:?} at {before}");
+        assert!(all().contains(&found) && environment(pid).contains(&"MARK=a b".into()));
+        assert_eq!(command_line(pid), ["/bin/sh", "-c", "echo; read line"]);
+        child.wait().unwrap();
+        assert_eq!((find(pid), boot()), (None, String::new()));
+        assert_eq!(ignores_hangups(), crate::table::ignores_hangups());
+    }
 }
