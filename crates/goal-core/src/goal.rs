@@ -306,6 +306,11 @@ impl Goal {
         (self.last_turn_started_at, self.last_turn_ended_at)
     }
 
+    /// Its latest result, on one line.
+    pub fn latest_result(&self) -> Option<&str> {
+        self.recent.iter().last().map(String::as_str)
+    }
+
     /// The agent's conversation.
     pub fn conversation(&self) -> Option<&Conversation> {
         self.conversation.as_ref()

@@ -12,7 +12,7 @@ use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use super::{DOUBTFUL, styled};
 
 pub const PERMISSION_QUESTION: &str =
-    "Allow it? [y] once, [a] always for this goal, [n] no (no answer in 2m is no):";
+    "Allow it? [y] once, [a] always in this goal or chat, [n] no (no answer in 2m is no):";
 
 /// The terminal, if a person may be at it. A background job that read it would be stopped.
 pub fn terminal() -> Option<File> {

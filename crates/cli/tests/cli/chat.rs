@@ -94,7 +94,7 @@ fn a_new_goal_replaces_the_old_one_whose_turn_finishes() {
     writeln!(input, "/goal first").unwrap();
     sandbox.pids("../pids", 1);
     sandbox.run("true", &[]).assert_error(1, "another goal is working", "--worktree");
-    writeln!(input, "/goal second").unwrap();
+    writeln!(input, "/goal the second").unwrap();
     chat.wait_for("in place of");
     sandbox.write("../go", "");
     drop(input);
@@ -139,6 +139,36 @@ fn a_loop_may_repeat_one_of_anets_commands_and_pauses_at_max_ticks() {
     let said = sandbox.chat("/loop /goal tidy up\n", &[]);
     assert!(said.contains("paused (turn_limit)") && said.contains("complete (claimed"), "{said}");
     assert_eq!(sandbox.prompts().len(), 1);
+}
+
+#[test]
+fn a_goal_that_a_loop_sets_has_the_chats_flags_after_a_restart_too() {
+    let sandbox = Sandbox::with_node("touch ../wrong", &[]);
+    let flags = ["--agent-cmd", "echo GOAL_COMPLETE", "--gate", "false", "--max", "1"];
+    sandbox.chat("/loop 1h /goal the build passes\n", &flags);
+    let the_loop = sandbox.goals()[0]["goal_id"].as_str().unwrap().to_owned();
+    sandbox.chat("/goal clear\n", &[]);
+    let _node = sandbox.start_node();
+    sandbox.ok(&["goal", "wake", &the_loop]);
+    eventually("the second goal", || sandbox.goals().get(2).is_some_and(|goal| goal["status"] != "active"));
+    let goals = sandbox.goals();
+    assert_eq!([&goals[1]["status"], &goals[2]["reason"]], ["cancelled", "turn_limit"]);
+    assert!(!goals[0]["progress_log"].to_string().contains("\"error\""), "{}", goals[0]);
+    assert_eq!(sandbox.sh("ls .. | grep -c wrong || :"), "0\n");
+}
+
+#[test]
+fn a_message_says_that_it_waits_for_a_wake_and_keeps_its_place_when_the_chat_is_left() {
+    let sandbox = Sandbox::with_node(&format!("{LISTENS}{HOLDS}"), &[]);
+    let (job, _node) = (sandbox.add("sweep", &[]), sandbox.start_node());
+    sandbox.ok(&["goal", "wake", &job]);
+    sandbox.pids("../pids", 1);
+    let (chat, mut input) = sandbox.open_chat(&[]);
+    writeln!(input, "hello").unwrap();
+    chat.wait_for(&format!("waits for the wake of goal {}", &job[..8]));
+    drop(chat);
+    sandbox.write("../go", "");
+    eventually("the message's turn", || sandbox.prompts().last().is_some_and(|prompt| prompt == "hello"));
 }
 
 #[test]

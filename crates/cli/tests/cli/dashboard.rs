@@ -240,3 +240,12 @@ fn a_form_that_is_out_of_date_undoes_no_edit() {
     assert_eq!(save(&open(), "true").status, 303);
     assert_eq!(sandbox.show(&id)["text"], "water the palm");
 }
+
+#[test]
+fn a_failing_jobs_card_says_why() {
+    let sandbox = Sandbox::with_node("echo '<goal-blocked>no key</goal-blocked>'", &[]);
+    let (id, _node) = (sandbox.add("sync", &[]), sandbox.start_node());
+    sandbox.wake(&id);
+    let page = Served::start(&sandbox, &[]).get("/?token=TOKEN").body;
+    assert!(page.contains("active, 1 failed") && page.contains("no key"), "{page}");
+}

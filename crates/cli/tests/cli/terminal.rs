@@ -132,3 +132,56 @@ fn with_nobody_to_ask_the_same_refusal_three_times_blocks_and_names_the_flag() {
     assert!(sandbox.read("../home/answers").starts_with("yes\nyes\nno\nno\n"));
     assert!(sandbox.steady(&ran.stdout).contains("--allowed-tools 'Edit(/home/file)'"), "{}", ran.stdout);
 }
+
+#[test]
+fn leaving_a_chat_by_ctrl_c_leaves_a_waiting_goal_active() {
+    let sandbox = Sandbox::with_node("echo '<goal-wait for=\"1h\" />'", &[]);
+    sandbox.sh("echo /goal work | $ANET chat bot");
+    let mut terminal = Terminal::start(&sandbox, &["chat", "bot"]);
+    terminal.expect("Ctrl-D leaves");
+    terminal.expect("> ");
+    terminal.type_in("\x03");
+    terminal.expect("Ctrl-C again");
+    terminal.type_in("\x03");
+    assert_eq!((terminal.code(), &sandbox.goals()[0]["status"]), (Some(0), &"active".into()));
+}
+
+#[test]
+fn a_message_that_gets_no_turn_is_told_of_on_leaving_and_in_the_next_chat() {
+    let sandbox = Sandbox::with_node(HOLDS, &[]);
+    let mut terminal = Terminal::start(&sandbox, &["chat", "bot"]);
+    terminal.expect("> ");
+    terminal.type_in("first\r");
+    sandbox.pids("../pids", 1);
+    terminal.type_in("second\r/help\r");
+    terminal.expect("show this list");
+    terminal.type_in("/quit\r");
+    terminal.expect("No reply yet to ");
+    assert_eq!(terminal.code(), Some(0));
+    Terminal::start(&sandbox, &["chat", "bot"]).expect("Not sent, since the node stopped: second");
+}
+
+#[test]
+fn always_outside_a_goal_ends_when_nobody_is_left_to_ask() {
+    let sandbox = wishing(&[("Bash", "command", "make a")]);
+    sandbox.ok(&["node", "create", "bot", "--runtime", "claude"]);
+    let mut piped = sandbox.command("anet");
+    piped.args(["chat", "bot"]).stdin(std::process::Stdio::piped());
+    let mut piped = sandbox.spawn(piped);
+    let mut input = piped.stdin();
+    writeln!(input, "/help").unwrap();
+    piped.wait_for("show this list");
+    let mut terminal = Terminal::start(&sandbox, &["chat", "bot"]);
+    terminal.expect("Ctrl-D leaves");
+    terminal.expect("> ");
+    terminal.type_in("one\r");
+    terminal.expect("Allow it?");
+    terminal.type_in("a\rtwo\r");
+    eventually("two answers", || sandbox.read("../home/answers").lines().count() == 2);
+    terminal.type_in("/quit\r");
+    terminal.code();
+    writeln!(input, "three").unwrap();
+    drop(input);
+    piped.finish();
+    assert_eq!(sandbox.read("../home/answers"), "yes\nyes\nno\n");
+}

@@ -41,6 +41,19 @@ impl Line {
         origin.unless(is_command, "supply a command")
     }
 
+    /// Whether this is surely meant, given the conversation's goal. A replaced goal cannot be resumed, and
+    /// `/goal continue` is more likely a guess at a command.
+    pub fn may_follow(&self, goal: Option<&Goal>) -> Result<(), LineError> {
+        match (self, goal.filter(|goal| !goal.status().is_terminal())) {
+            (Line::SetGoal(GoalOrder { objective, max_turns: None, draft: false }), Some(goal))
+                if objective.bytes().all(|byte| byte.is_ascii_alphabetic()) =>
+            {
+                Err(LineError::OneWord(crate::text::one_line(objective, 40), goal.short_id().into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether a loop may give this line now. With nobody there, it must not get a goal past a block or a
     /// limit, as a resume or a new goal in its place would.
     pub fn may_run_unattended(&self, goal: Option<&Goal>) -> Result<(), LineError> {

@@ -63,6 +63,11 @@ pub enum LineError {
     /// A loop would replace or resume this goal.
     #[error("goal {0} is unfinished, and only a person may replace or resume it")]
     Unattended(String),
+    /// A word that may be a guess at a command would replace this goal.
+    #[error(
+        "`{0}` is no command, and as an objective it would end goal {1}; /help lists the commands, and /goal clear makes way"
+    )]
+    OneWord(String, String),
     /// A number names no gate or subgoal.
     #[error("there is no {kind} {number}; the goal has {count}")]
     NoSuch {
@@ -132,7 +137,7 @@ fn bare(subject: Subject, text: &str) -> Option<Line> {
     let command = match word(text) {
         (_, rest) if !rest.is_empty() => return None,
         (word, _) => match word.as_str() {
-            "" | "status" => return Some(Line::Show(subject)),
+            "" | "status" | "show" | "list" => return Some(Line::Show(subject)),
             "help" | "--help" | "-h" => return Some(Line::Help),
             "pause" => Command::Pause,
             "resume" => Command::Resume,
@@ -227,7 +232,7 @@ fn new_goal(mut text: &str) -> Result<Line, LineError> {
 fn subgoal(text: &str) -> Result<Line, LineError> {
     let (first, rest) = word(text);
     let steer = match (first.as_str(), rest, number(rest)) {
-        ("" | "list", "", _) => return Ok(Line::Show(Subject::Goal)),
+        ("" | "list" | "show" | "status", "", _) => return Ok(Line::Show(Subject::Goal)),
         ("clear", "", _) => Steer::ClearSubgoals,
         ("remove", _, Some(number)) => Steer::RemoveSubgoal(number),
         ("remove", rest, None) if !rest.contains(char::is_alphabetic) => {
@@ -236,6 +241,29 @@ fn subgoal(text: &str) -> Result<Line, LineError> {
         _ => Steer::AddSubgoal(text.into()),
     };
     Ok(Line::Steer(Subject::Goal, steer))
+}
+
+/// One of `anet goal add`'s flags on a prompt's first line, outside backticks.
+static JOB_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\A(?:(?:[^\n`]|`[^\n`]*`)*?[ \t])?(--(?:gate|protect|times|until|when(?:-changed)?|max(?:-cost|-time|-tokens|-late)?))[ =]\S",
+    )
+});
+
+/// As mere text, a limit or a gate would leave the job without it. An agent's command has flags of its own.
+fn refuse_flag(prompt: &str, start: &str) -> Result<(), LineError> {
+    match JOB_FLAG.captures(prompt).filter(|_| slash_command(prompt).is_none()) {
+        Some(found) => {
+            let flag = &found[1];
+            misused(
+                &format!(
+                    "{flag} is not read here; give it to `anet goal add`, or put it in backticks if it is part of the prompt"
+                ),
+                start,
+            )
+        }
+        None => Ok(()),
+    }
 }
 
 static LOOP_OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)--(?i:(times)|until)(?:=|\b)"));
@@ -277,6 +305,7 @@ fn repeat(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
         Err(ScheduleError::Missing) => (None, head.trim().to_owned()),
         Err(error) => return Err(LineError::Schedule(error, usage("/loop ["))),
     };
+    refuse_flag(&prompt, "/loop [")?;
     match slash_command(&prompt) {
         _ if prompt.is_empty() => misused("the prompt is missing"),
         Some((name, _)) if ["loop", "aloop", "agoal"].contains(&name.as_str()) => {
@@ -302,7 +331,7 @@ fn schedule(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
         Some(_) if rest.is_empty() => misused("give the goal's id, which /schedule list shows", "/schedule"),
         Some(command) => Ok(Line::SteerJob(rest.into(), command)),
         None => match Schedule::split(text, zone, now) {
-            Ok((schedule, task)) => Ok(Line::AddJob(schedule, task)),
+            Ok((schedule, task)) => refuse_flag(&task, "/schedule <").map(|()| Line::AddJob(schedule, task)),
             Err(error) => Err(LineError::Schedule(error, usage("/schedule"))),
         },
     }

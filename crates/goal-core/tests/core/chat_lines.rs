@@ -69,6 +69,13 @@ fn each_line_of_the_table_is_read() {
         ("/loop 每5分钟检查队列", repeat(Some(5), "检查队列", None, None)),
         ("/schedule 5m write the daily report", Line::AddJob(every(5), "write the daily report".into())),
         ("/schedule delete old branches hourly", Line::AddJob(every(60), "delete old branches".into())),
+        (
+            "/schedule 5m read `git log --until 1w`",
+            Line::AddJob(every(5), "read `git log --until 1w`".into()),
+        ),
+        ("/loop 5m /review --max 3", repeat(Some(5), "/review --max 3", None, None)),
+        ("/loop list", Line::Show(Subject::Loop)),
+        ("/subgoal status", Line::Show(Subject::Goal)),
         ("/schedule list", Line::ListJobs),
         ("/schedule delete 1a2b", Line::SteerJob("1a2b".into(), Command::Cancel)),
     ] {
@@ -81,7 +88,8 @@ fn a_malformed_command_gets_its_usage() {
     let lines = "/goal puase|/loop stpo|/goal done|/goal ship it --gate false|/goal ship it --max 3|/goal --max=0 x|/goal --max=101 x|/goal --max|/goal --max=3|/goal --gate x y|/goal draft|/goal gate add|\
         /goal gate make test|/goal gate remove x|/goal wait|/goal wait 5|/goal wait pid 0|/goal wait until-cmd|/subgoal remove|\
         /loop 5m|/loop 30s x|/loop 5m x --times|/loop x --times 0|/loop x --until|/loop x --times 1 --times 2|/loop daily 09:00 x|\
-        /loop 5m /loop 5m x|/loop 5m /schedule 1h x|/loop 5m /goal wait|/loop --times 2|/schedule tidy up|/schedule pause|/schedule 5m";
+        /loop 5m /loop 5m x|/loop 5m /schedule 1h x|/loop 5m /goal wait|/loop --times 2|/schedule tidy up|/schedule pause|/schedule 5m|\
+        /schedule 5m x --times 3|/schedule 5m x --max-cost=1|/loop 5m x --gate false|/loop --max=3 5m x|/loop `a` b --max 3";
     for line in lines.split('|') {
         assert!(
             read(line).is_err_and(|error| error.to_string().contains("usage: /")),
@@ -98,6 +106,14 @@ fn native_goals_are_the_agents_own() {
         ["/goal wait", "/loop 5m x", "/schedule"].map(native),
         [Line::Message, Line::Message, Line::ListJobs]
     );
+}
+
+#[test]
+fn a_word_alone_replaces_no_unfinished_goal() {
+    let goal = Goal::new("g", crate::sim::gated(), Timestamp::UNIX_EPOCH).unwrap();
+    let is_taken = |line| [None, Some(&goal)].map(|goal| read(line).unwrap().may_follow(goal).is_ok());
+    assert_eq!(is_taken("/goal continue"), [true, false]);
+    assert_eq!(["/goal fix it", "/goal 修好测试", "/goal --max=3 lint"].map(is_taken), [[true; 2]; 3]);
 }
 
 #[test]

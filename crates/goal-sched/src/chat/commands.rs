@@ -16,6 +16,7 @@ impl Chat {
         if letter.is_repeated {
             line.may_run_unattended(self.current(Subject::Goal))?;
         }
+        line.may_follow(self.current(Subject::Goal))?;
         let words = match line {
             Line::SetGoal(order) => {
                 let template = setup.continuous(String::new());
@@ -23,9 +24,14 @@ impl Chat {
                 return self.replace(letter, spec.clone(), &Spec { draft: spec.draft, ..template }).await;
             }
             Line::SetLoop(order) => {
-                Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?
-                    .may_repeat(origin)?;
-                let spec = setup.repeating(&order);
+                let repeated =
+                    Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?;
+                repeated.may_repeat(origin)?;
+                let mut spec = setup.repeating(&order);
+                if repeated != Line::Message {
+                    // Its wakes do no work that a gate could judge.
+                    spec.checks.gates.clear();
+                }
                 let mut template = spec.clone();
                 template.limits.turns = Some(setup.settings.loops.max_ticks());
                 return self.replace(letter, spec, &template).await;
@@ -62,7 +68,14 @@ impl Chat {
         let old = self.current(subject).filter(|old| !old.status().is_terminal()).cloned();
         old.iter().try_for_each(|old| origin.may_displace(goal.spec(), old.spec()))?;
         // Noted first, since a goal that no conversation knows of would never run.
-        desk.update(|state| state.chat_goals.push(id.clone())).await?;
+        desk.update(|state| {
+            state.chat_goals.push(id.clone());
+            if subject == Subject::Loop {
+                state.loop_flags.retain(|known, _| state.chat_goals.contains(known));
+                state.loop_flags.insert(id.clone(), letter.settings.clone());
+            }
+        })
+        .await?;
         self.ids.push(id.clone());
         let goal = desk.admit(origin, goal, letter.fields.clone(), old.as_ref()).await?.goal;
         if subject == Subject::Goal && self.turn.is_some() && !letter.is_repeated {

@@ -1,5 +1,8 @@
 //! What the store keeps of a conversation, for the next start and for a page.
 
+use std::time::Duration;
+
+use goal_core::time;
 use goal_store::StoreError;
 
 use super::{Chat, Item, Transcript};
@@ -7,6 +10,8 @@ use crate::Desk;
 
 /// How much of the conversation is there to read after a restart.
 const KEPT_BYTES: usize = 64 * 1024;
+/// Storing it after every turn would slow quick turns down.
+const KEEP_EVERY: Duration = Duration::from_secs(10);
 
 impl Desk {
     /// The end of the node's conversation, as it was last stored.
@@ -37,6 +42,7 @@ impl Chat {
             desk.store.set_facts(&[(desk.node.fact_key("chat"), Some(items))]).await?;
             self.kept = end;
         }
+        self.keep_by = time::after(desk.now(), KEEP_EVERY);
         Ok(())
     }
 }

@@ -48,6 +48,8 @@ pub(crate) struct Chat {
     idlers: Vec<oneshot::Sender<()>>,
     /// Where the stored transcript ends.
     kept: u64,
+    /// When to store it, even if the conversation is still busy.
+    keep_by: Timestamp,
 }
 
 impl Chat {
@@ -76,6 +78,7 @@ impl Chat {
             is_kept_out: false,
             idlers: Vec::new(),
             kept: kept.unwrap_or(0),
+            keep_by: Timestamp::MAX_UTC,
         })
     }
 
@@ -91,6 +94,9 @@ impl Chat {
         }
         self.goals = goals;
         self.queue.retain(|message| !message.reply.is_closed());
+        if self.stage.node.feed.audience().borrow().attended == 0 {
+            self.stage.seat.memory().allowed.clear();
+        }
         for goal in self.goals.iter().filter(|goal| goal.is_settled() || goal.status() == Status::Active) {
             if self.told.insert(goal.id().into(), goal.status()).is_some_and(|told| told != goal.status()) {
                 self.stage.node.feed.note(Tone::of(goal.status()), &describe::outcome(goal));
@@ -192,6 +198,7 @@ impl Chat {
     pub(crate) fn desert(&mut self) {
         self.turn.iter().filter(|_| !self.is_answering_another).for_each(|(_, stop)| stop.cancel());
         self.started.clear();
+        self.drop_owners_messages();
     }
 
     pub(crate) fn ended(&mut self, unanswered: Option<Queued>) {
@@ -207,10 +214,12 @@ impl Chat {
         let has_goal = self.goals.iter().any(|goal| Subject::of(goal) == Subject::Goal && !goal.is_settled());
         self.stage.node.feed.set_state(|state| state.is_busy = is_busy);
         self.folder.take_if(|_| !has_goal);
+        if !is_busy || self.keep_by <= now {
+            self.keep().await?;
+        }
         if is_busy {
             return Ok(None);
         }
-        self.keep().await?;
         // A parked goal may be waiting for a process that its turn left running.
         let seat = self.stage.seat.clone();
         if self.stage.node.feed.audience().borrow().attached > 0 || !seat.is_taken(has_goal) {
@@ -224,6 +233,7 @@ impl Chat {
     }
 
     pub(crate) async fn close(mut self) -> Result<(), StoreError> {
+        self.drop_owners_messages();
         self.stage.seat.vacate(false).await;
         self.keep().await
     }

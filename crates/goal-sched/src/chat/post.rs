@@ -1,6 +1,7 @@
 //! What doors send a conversation, and how it is taken in.
 
 use goal_core::chat::{Line, Subject};
+use goal_core::text::{one_line, short_id};
 use goal_core::{Command, Failure, Origin, Status, Timestamp};
 use goal_store::{Config, Native, StoreError};
 use tokio::sync::oneshot;
@@ -59,7 +60,32 @@ pub(crate) struct Queued {
 }
 
 impl Chat {
-    pub(crate) async fn receive(&mut self, post: Post) {
+    /// `wake` is the goal whose wake leaves the node no room for another turn, if there is one.
+    pub(crate) async fn receive(&mut self, post: Post, wake: Option<&str>) {
+        let is_letter = matches!(post, Post::Letter(..));
+        self.take(post).await;
+        let now = self.stage.desk.now();
+        if is_letter {
+            self.keep_by = now;
+        }
+        if let Some(id) = wake.filter(|_| is_letter && !self.queue.is_empty()).map(short_id) {
+            let words = format!("This waits for the wake of goal {id}, which is under way.");
+            self.stage.node.feed.note(Tone::Doubtful, &words);
+        }
+    }
+
+    /// Other senders learn by themselves that they got no reply.
+    pub(super) fn drop_owners_messages(&mut self) {
+        self.queue.retain(|Queued { letter, .. }| {
+            if letter.origin == Origin::Owner {
+                let words = format!("Not sent, since the node stopped: {}", one_line(&letter.text, 200));
+                self.stage.node.feed.note(Tone::Doubtful, &words);
+            }
+            letter.origin != Origin::Owner
+        });
+    }
+
+    async fn take(&mut self, post: Post) {
         let (outcome, reply) = match post {
             Post::WhenIdle(idler) => return self.idlers.push(idler),
             Post::Interrupt => (self.interrupt().await.map(|()| None).map_err(Into::into), None),

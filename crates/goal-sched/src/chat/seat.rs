@@ -95,7 +95,6 @@ impl Seat {
         if let Some(outfit) = self.outfit.lock().await.take_if(|_| !keeps_leftovers) {
             outfit.end_leftovers().await;
         }
-        self.memory().allowed.clear();
         let kits = std::mem::take(&mut self.memory().kits);
         for kit in kits.into_values() {
             kit.put_away().await;
@@ -107,8 +106,7 @@ impl Seat {
 #[derive(Clone)]
 pub(super) struct Relay {
     pub(super) node: NodeHandle,
-    pub(super) prompt: String,
-    pub(super) author: Origin,
+    pub(super) letter: Letter,
 }
 
 /// An outfit whose agent is the seat's.
@@ -199,16 +197,10 @@ struct Guest {
 impl Agent for Guest {
     async fn turn(&mut self, turn: &Turn<'_>, observer: &dyn Observer) -> Result<String, TurnError> {
         let Seated { seat, agents, relay, sender, .. } = &self.seated;
-        if let Some(relay) = relay.as_ref().filter(|relay| relay.prompt == turn.prompt) {
-            let letter = Letter {
-                text: relay.prompt.clone(),
-                is_chat: true,
-                is_repeated: true,
-                ..Letter::new(String::new(), relay.author)
-            };
+        if let Some(relay) = relay.as_ref().filter(|relay| relay.letter.text == turn.prompt) {
             let answer = turn
                 .cancel
-                .run_until_cancelled(relay.node.send(letter))
+                .run_until_cancelled(relay.node.send(relay.letter.clone()))
                 .await
                 .flatten()
                 .ok_or(TurnError::Cancelled)?;

@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use goal_core::chat::Line;
 use goal_core::permission::ToolUse;
 use goal_core::{Entry, Event, Failure, Goal, Happening, Spec};
-use goal_store::{Native, Stored};
+use goal_store::{Native, StoreError, Stored};
 use tokio_util::sync::CancellationToken;
 
 use super::seat::{Kit, Relay, Seat, Seated, lock};
-use super::{Go, ItemKind, Queued};
+use super::{Go, ItemKind, Letter, Queued};
 use crate::describe::{self, Tone};
 use crate::node::{Scribe, or_unfit};
 use crate::{Activity, Answer, Desk, NodeHandle, NodeHost, Runner, SetupError, Watcher};
@@ -75,6 +75,25 @@ impl Stage {
         Ok(None)
     }
 
+    /// How a loop whose prompt is one of anet's commands gives it.
+    async fn relay(&self, goal: &Goal, setup: &crate::Setup) -> Result<Option<Relay>, StoreError> {
+        let (prompt, is_native) = (&goal.spec().objective, setup.settings.goals.native == Native::Agent);
+        let is_command =
+            || Line::parse(prompt, is_native, setup.settings.zone(), self.desk.now()) != Ok(Line::Message);
+        let Some(author) = goal.author().filter(|_| goal.spec().is_scheduled() && is_command()) else {
+            return Ok(None);
+        };
+        let settings = self
+            .desk
+            .state()
+            .await?
+            .and_then(|mut state| state.loop_flags.remove(goal.id()))
+            .unwrap_or_default();
+        let letter =
+            Letter { is_chat: true, is_repeated: true, settings, ..Letter::new(prompt.clone(), author) };
+        Ok(Some(Relay { node: self.node.clone(), letter }))
+    }
+
     /// Runs a goal until it needs the floor again. A message that got no turn is handed back.
     pub(super) async fn advance(
         self,
@@ -85,14 +104,7 @@ impl Stage {
     ) -> Result<Option<Queued>, SetupError> {
         let (desk, id) = (&self.desk, goal.id());
         let (setup, mut claim) = (desk.setup().await?, desk.store.claim(id).await?);
-        let prompt = goal.spec().objective.clone();
-        let line = Line::parse(
-            &prompt,
-            setup.settings.goals.native == Native::Agent,
-            setup.settings.zone(),
-            desk.now(),
-        );
-        let author = goal.author().filter(|_| goal.spec().is_scheduled() && line != Ok(Line::Message));
+        let relay = self.relay(&goal, &setup).await?;
         let kept = self.seat.memory().kits.remove(id);
         let (kit, is_fit) = match kept {
             Some(kit) => (kit, true),
@@ -105,7 +117,7 @@ impl Stage {
         let (runner, narrator) = self.runner(Seated {
             goals: Some(kit.clone()),
             overhears: matches!(first, Event::Overheard(_)),
-            relay: author.map(|author| Relay { node: self.node.clone(), prompt, author }),
+            relay,
             ..self.seated(&setup, message.as_ref().map(|message| message.letter.origin)).await
         });
         let after = runner.go_on(first, id, claim.as_mut(), &stop).await;

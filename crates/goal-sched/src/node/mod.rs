@@ -24,7 +24,7 @@ pub use self::handle::{Mailbox, NodeHandle};
 use self::tasks::wake;
 pub(crate) use self::tasks::{Scribe, or_unfit};
 use self::watch::FolderWatch;
-use crate::chat::{Chat, Go, Queued};
+use crate::chat::{Chat, Go, Post, Queued};
 use crate::runner::LONGEST_SLEEP;
 use crate::{Desk, Outfit, Setup, SetupError};
 
@@ -146,7 +146,7 @@ pub async fn serve(
             () = tokio::time::sleep_until(publish_at.unwrap_or_else(Instant::now)), if publish_at.is_some() => node.sync().await,
             () = handle.stepped.notified() => node.publish_soon(),
             Ok(()) = audience.changed() => visitor_by = Instant::now(),
-            Some(post) = posts.recv() => node.chat.receive(post).await,
+            Some(post) = posts.recv() => node.receive(post).await,
             Some(ended) = node.tasks.join_next_with_id() => node.task_ended(ended),
             () = tokio::time::sleep(sleep) => node.watch.check(),
         }
@@ -164,6 +164,16 @@ impl Node {
         let pause =
             (self.publishing * 20).min(PUBLISH_WITHIN.saturating_sub(self.publishing)).max(PUBLISH_AFTER);
         self.publish_at.get_or_insert_with(|| Instant::now() + pause);
+    }
+
+    async fn receive(&mut self, post: Post) {
+        let is_full = self.busy_with.len() >= self.rules.concurrency as usize;
+        let wake = self
+            .busy_with
+            .values()
+            .next()
+            .filter(|_| is_full && self.busy_with.values().all(|what| what != CHAT));
+        self.chat.receive(post, wake.map(String::as_str)).await;
     }
 
     fn stumble(&mut self, error: &SetupError) -> Duration {

@@ -87,7 +87,7 @@ pub(super) async fn talk(
         if is_line { Some(site.attach_or_start(&desk).await?) } else { site.attach(&desk, false).await };
     let mut attachment = attachment.ok_or(Problem::bad("The node is not running."))?;
     attachment.send(&input).await?;
-    // A message is dropped if its sender leaves before its turn.
+    // A node that runs only for its visitors must stay until the message has had its turn.
     tokio::spawn(
         async move { if is_line { drop(attachment.done().await) } else { attachment.leave().await } },
     );

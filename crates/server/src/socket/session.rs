@@ -13,7 +13,7 @@ use crate::inbox::{Door, Message};
 
 const BACKLOG_BYTES: usize = 256 * 1024;
 
-/// Returns when the visitor has gone. Its messages that are still waiting then get no turn.
+/// Returns when the visitor has gone. Its messages that are still waiting keep their place.
 pub(super) async fn attend(wire: &mut Wire, inbox: &Inbox, visitor: Visitor) -> io::Result<()> {
     let (feed, mut requests) = (&inbox.node.feed, JoinSet::new());
     let (_attendance, mut transcript) = (feed.attend(visitor.can_answer), feed.transcript());
@@ -50,7 +50,8 @@ pub(super) async fn attend(wire: &mut Wire, inbox: &Inbox, visitor: Visitor) -> 
                     own.extend(Some(feed.post(ItemKind::Person(sender.into()), &text)).filter(|_| door == Door::Terminal));
                     let settings = visitor.settings.clone();
                     let message = Message { text, origin: Origin::Owner, door, sender: sender.into(), settings, task: None };
-                    requests.spawn(async move { drop(inbox.answer(&message).await) });
+                    let answered = tokio::spawn(async move { inbox.answer(&message).await });
+                    requests.spawn(async { drop(answered.await) });
                 }
             },
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::Args;
 use goal_core::Status;
+use goal_core::text::count;
 use goal_sched::{Desk, SetupError, describe};
 use goal_server::socket::{Attachment, Input, Output, Visitor};
 use goal_store::Config;
@@ -82,7 +83,7 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
     };
     let mut chat = Chat { attachment, screen, typed, is_terminal, awaited: 0 };
     let exit = chat.run(&signals).await;
-    let Chat { attachment, screen, .. } = chat;
+    let Chat { attachment, screen, awaited, .. } = chat;
     drop(screen);
     let exit = exit.map_err(|error| Error {
         next_step: format!(
@@ -92,25 +93,45 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
         ..error
     })?;
 
-    let mut left = unfinished(&desk, &attachment).await;
+    leave(&desk, attachment, if is_terminal { awaited } else { 0 }, &signals).await.map(|()| exit)
+}
+
+/// Says what becomes of the node, the goals, and the messages that have had no reply.
+async fn leave(
+    desk: &Desk,
+    attachment: Attachment,
+    unanswered: usize,
+    signals: &Signals,
+) -> Result<(), Error> {
+    let (name, mut left) = (&desk.node.name, unfinished(desk, &attachment).await);
     left.retain(|goal| goal.status() == Status::Active);
     let is_transient = attachment.transcript.state.is_transient;
     signals.second.run_until_cancelled(attachment.leave()).await;
-    if is_transient && desk.is_running().await? {
+    let again = format!("with the next `anet chat {name}` or `anet node start {name}`");
+    let (goals, messages) = match (is_transient, desk.is_running().await?) {
+        (false, _) => ("goes on, since the node is running".into(), "the next chat shows the answer"),
+        (true, true) => {
+            ui::print(
+                ui::PLAIN,
+                format!("Node `{name}` stops once no chat is open and its turns have finished."),
+            );
+            (
+                format!("goes on now if another chat or the dashboard is open, and otherwise {again}"),
+                "one comes only if another chat or the dashboard is open",
+            )
+        }
+        (true, false) => {
+            (format!("is kept, and goes on {again}"), "none will come, since the node has stopped")
+        }
+    };
+    if unanswered > 0 {
         ui::print(
-            ui::PLAIN,
-            format!("Node `{}` stops once no chat is open and its turns have finished.", desk.node.name),
+            ui::DOUBTFUL,
+            format!("No reply yet to {}; {messages}.", count(unanswered as u64, "message")),
         );
     }
-    let fate = match is_transient {
-        false => "goes on, since the node is running".into(),
-        true => format!(
-            "is kept, and goes on with the next `anet chat {0}` or `anet node start {0}`",
-            desk.node.name
-        ),
-    };
-    left.iter().for_each(|goal| ui::print(ui::DOUBTFUL, format!("{} {fate}.", describe::name(goal))));
-    Ok(exit)
+    left.iter().for_each(|goal| ui::print(ui::DOUBTFUL, format!("{} {goals}.", describe::name(goal))));
+    Ok(())
 }
 
 fn is_farewell(line: &str) -> bool {
@@ -183,12 +204,11 @@ impl Chat {
                     (_, None) | (true, Some(Typed::CtrlC)) => break,
                     (_, Some(Typed::Line(line))) if is_farewell(&line) => break,
                     (_, Some(Typed::Line(line))) => self.take(line).await?,
-                    (_, Some(Typed::Escape)) => self.send(Input::Interrupt).await?,
-                    (_, Some(Typed::CtrlC)) => {
-                        was_ctrl_c = !self.attachment.transcript.state.is_busy;
-                        self.screen.show(if was_ctrl_c { ui::line(ui::FAINT, "Ctrl-C again, or Ctrl-D, leaves the chat.") } else { String::new() });
-                        self.send(Input::Interrupt).await?;
+                    (_, Some(Typed::CtrlC)) if !self.attachment.transcript.state.is_busy => {
+                        was_ctrl_c = true;
+                        self.screen.show(ui::line(ui::FAINT, "Ctrl-C again, or Ctrl-D, leaves the chat."));
                     }
+                    (_, Some(Typed::Escape | Typed::CtrlC)) => self.send(Input::Interrupt).await?,
                     (_, Some(Typed::Unreadable(error))) => {
                         error.report(false);
                         ending = Some(self.send(Input::AwaitIdle).await.map(|()| error.exit)?);

@@ -129,6 +129,7 @@ impl Card<'_> {
             }
             _ if self.is_orphan() => format!("Node {} is not running, so nothing wakes it.", node.name),
             (Status::Active, Some(waiting)) => waiting.to_string(),
+            (Status::Active, None) if goal.needs_a_person() => goal.latest_result()?.into(),
             (Status::Active, None) => {
                 goal.verdict().map(|(verdict, _)| format!("judge: {}", verdict.reason))?
             }
