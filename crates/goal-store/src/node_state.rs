@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use goal_core::{Conversation, Guards, Spec};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -25,8 +23,6 @@ pub struct NodeState {
     pub conversation: Option<Conversation>,
     /// The ids of that conversation's goal and loop, and of replaced ones that have not settled, oldest first.
     pub chat_goals: Vec<String>,
-    /// The flags with which each of those loops was set, which are those of any goal that it sets.
-    pub loop_flags: BTreeMap<String, Config>,
     /// The hub that it was made for, and the token that its variable held then. It is kept out of the project.
     pub hub_token: Option<(String, String)>,
     /// The server that holds its goals, if it has joined a team there.

@@ -267,3 +267,28 @@ fn a_message_that_had_no_turn_before_a_restart_gets_one_after_it() {
     let _node = sandbox.start_node();
     assert_eq!(hub.result(&task), ("replied".into(), "[bot] done\n".into()));
 }
+
+#[test]
+fn a_retry_of_a_task_in_hand_costs_no_turn() {
+    let (hub, sandbox, _node) = linked(HOLDS);
+    let task = hub.state().post("hello", "user", Value::Null);
+    sandbox.pids("../pids", 1);
+    hub.state()
+        .deliver(json!({ "id": "retry", "task_id": task, "content": "hello", "from_session": "asker" }));
+    hub.until("the retry's ack", |hub| hub.inbox.len() == 1);
+    sandbox.write("../go", "");
+    assert_eq!(hub.result(&task).0, "replied");
+    hub.until("an empty inbox", |hub| hub.inbox.is_empty());
+    assert_eq!(sandbox.read("../pids").lines().count(), 1);
+}
+
+#[test]
+fn a_sender_stops_waiting_for_a_node_that_has_gone_offline() {
+    let hub = StandInHub::start();
+    hub.state().statuses.push("idle".into());
+    let sender = sender(&hub);
+    let sending = sender.start(&["node", "send", "bot", "hello"]);
+    hub.until("the task", |hub| !hub.tasks.is_empty());
+    hub.state().statuses.push("offline".into());
+    sending.finish().assert_error(1, "went offline before it answered", "running");
+}

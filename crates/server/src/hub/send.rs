@@ -15,6 +15,7 @@ const MOST_UNITS: usize = 10_000;
 const TASK_LIFE: Duration = Duration::from_secs(3600);
 /// How long before the sender gives up a node must take a task, if its reply is to arrive in time.
 const MARGIN: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
 
 /// A task for a node elsewhere.
@@ -42,10 +43,7 @@ impl Hub {
                 "node `{alias}` ignores a message that is from or starts with its name, since it would take it for its own"
             )));
         }
-        let nodes = self.get("status", &[("network_id", network)]).await?;
-        let sessions =
-            nodes["sessions"].as_array().into_iter().flatten().filter(|node| node["alias"] == alias);
-        match sessions.map(|node| node["status"] != "offline").max() {
+        match self.is_online(alias).await? {
             None => {
                 return Err(HubError::Node(format!("the hub at {} has no node `{alias}`", self.origin())));
             }
@@ -74,9 +72,10 @@ impl Hub {
                 "node `{alias}` did not answer in time; its `anet goal list` shows whether it made the loop"
             ))
         };
-        let closed = tokio::time::timeout(errand.loop_within.unwrap_or(Duration::MAX), self.closed_task(id))
-            .await
-            .map_err(|_| late())??;
+        let closed =
+            tokio::time::timeout(errand.loop_within.unwrap_or(Duration::MAX), self.closed_task(alias, id))
+                .await
+                .map_err(|_| late())??;
         let (status, text) =
             (closed["status"].as_str().unwrap_or_default(), closed["result"].as_str().unwrap_or_default());
         // The hub, or a person there, can close a task too.
@@ -90,11 +89,21 @@ impl Hub {
         Ok(Reply { ok, text: text.into(), reports: Vec::new() })
     }
 
-    async fn closed_task(&self, id: &str) -> Result<Value, HubError> {
+    /// `None` if the hub has no such node.
+    async fn is_online(&self, alias: &str) -> Result<Option<bool>, HubError> {
+        let nodes = self.get("status", &[("network_id", self.network.as_deref())]).await?;
+        let sessions =
+            nodes["sessions"].as_array().into_iter().flatten().filter(|node| node["alias"] == alias);
+        Ok(sessions.map(|node| node["status"] != "offline").max())
+    }
+
+    async fn closed_task(&self, alias: &str, id: &str) -> Result<Value, HubError> {
         let (mut pause, mut last_answer) = (Duration::from_millis(50), Instant::now());
+        // A node that stops says so before it sends its last replies, so one look is not enough.
+        let mut offline_looks = 0;
         loop {
             tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_secs(1));
+            pause = (pause * 2).min(LONGEST_PAUSE);
             let tasks = match self.get("tasks", &[("task_id", Some(id)), ("skip_stats", Some("1"))]).await {
                 Err(HubError::Unreachable(_)) if last_answer.elapsed() < LONGEST_OUTAGE => continue,
                 tasks => tasks?,
@@ -107,6 +116,13 @@ impl Hub {
             let task = task.ok_or(HubError::Node("the hub no longer has the task".into()))?;
             if is_closed(&task) {
                 return Ok(task.clone());
+            }
+            let is_offline = pause == LONGEST_PAUSE && self.is_online(alias).await == Ok(Some(false));
+            offline_looks = if is_offline { offline_looks + 1 } else { 0 };
+            if offline_looks > 3 {
+                return Err(HubError::Node(format!(
+                    "node `{alias}` went offline before it answered; the hub keeps the message for its return"
+                )));
             }
         }
     }

@@ -70,6 +70,10 @@ impl Link {
                     Some(Progress::Begun) => refusal(
                         "the node stopped while it was at work on this; send it again if it is still wanted",
                     ),
+                    // A hub's retry is a new row, and the reply to the first answers both.
+                    None if rows.iter().any(|other| other.task_id == row.task_id && self.is_begun(other)) => {
+                        None
+                    }
                     None if row.expires_at.is_some_and(|expiry| expiry < now) => {
                         refusal("this came after its sender had given up, so nothing was done")
                     }
@@ -98,6 +102,12 @@ impl Link {
                 return Ok(());
             }
         }
+    }
+
+    /// Whether a row's reply is still to be sent.
+    fn is_begun(&self, row: &Row) -> bool {
+        self.in_hand.contains_key(&row.id)
+            || self.ledger.get(&row.id).is_some_and(|known| known != Progress::Sent)
     }
 
     async fn begin(&mut self, session: &Session, row: &Row) -> Fallible {

@@ -116,8 +116,7 @@ impl Link {
         loop {
             let Err(trouble) = self.follow().await.map_err(|error| error.to_string());
             if self.trouble.replace(trouble.clone()).as_ref() != Some(&trouble) {
-                self.host
-                    .log(Level::Warning, &format!("{trouble}; wakes go on, and the link is tried again"));
+                self.host.log(Level::Warning, &format!("{trouble}; the link to the hub is tried again"));
             }
             let until = Instant::now() + self.pause.mul_f64(0.75 + fastrand::f64() / 2.0);
             self.pause = (self.pause * 2).min(LONGEST_PAUSE);
