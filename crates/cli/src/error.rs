@@ -141,6 +141,9 @@ impl From<StoreError> for Error {
             }
             StoreError::Url(_) => "correct ANET_STORE_URL, or unset it",
             StoreError::Shared { .. } => "set ANET_STORE_URL to that database",
+            StoreError::NotMember { .. } => {
+                "correct ANET_STORE_URL; if that database is lost, copy the node's goals.json, delete and create the node, and `anet goal import` the copy"
+            }
             StoreError::Elsewhere(_) => {
                 "run it where it began; from here it can be looked at, edited, paused and cancelled"
             }

@@ -155,7 +155,8 @@ impl GoalFlags {
     }
 
     /// The flags that were given, as a node's settings.
-    pub fn write_to(&self, config: &mut Config) {
+    pub fn to_config(&self) -> Config {
+        let mut config = Config::default();
         let (agent, checks, limits) = (&self.agent, &self.checks, &self.limits);
         let length = |duration: Option<Duration>| json!(duration.map(format_duration));
         let values = [
@@ -187,6 +188,7 @@ impl GoalFlags {
             .into_iter()
             .filter(|(_, value)| is_given(value))
             .for_each(|(key, value)| config.set(key, Some(value)));
+        config
     }
 }
 

@@ -269,6 +269,10 @@ pub async fn sync(desk: &Desk) {
 pub async fn sync_quietly(desk: &Desk) -> Vec<String> {
     desk.sync().await.unwrap_or_else(|error| match error {
         goal_store::StoreError::Shared { .. } => vec![format!("{error}; set ANET_STORE_URL to see them")],
+        goal_store::StoreError::NotMember { .. } => {
+            let Error { cause, next_step, .. } = error.into();
+            vec![format!("{cause}; {next_step}")]
+        }
         _ => vec![format!("goals.json is out of date, though the store is not: {error}")],
     })
 }

@@ -42,6 +42,11 @@ pub enum WaitError {
     /// The process does not exist.
     #[error("process {0} is not running")]
     NoProcess(u32),
+    /// The goal's next look may be on another machine.
+    #[error(
+        "several machines share this goal, so a process id does not do; wait for a time or for the gates"
+    )]
+    Shared,
     /// The goal has no gates.
     #[error("this goal has no gates to wait for")]
     NoGates,

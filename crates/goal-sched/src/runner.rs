@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use goal_core::permission::Rule;
-use goal_core::{Attempt, Command, Effect, Event, Keeper, Origin, Spec, Step, Timestamp, time};
+use goal_core::{
+    Attempt, Command, Effect, Entry, Event, Happening, Keeper, Origin, Spec, Step, Timestamp, time,
+};
 use goal_store::{Claim, Store, StoreError, Stored};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -246,7 +248,10 @@ impl Loop<'_> {
                 .filter(|_| event == Event::Start)
                 .into_iter()
                 .for_each(|place| goal.arrive_at(place));
-            let step = goal.handle(event.clone(), (self.runner.clock)());
+            let mut step = goal.handle(event.clone(), (self.runner.clock)());
+            if self.claim.place().is_some() && matches!(event, Event::Done(..)) {
+                step.entries.extend(whereabouts(&step.entries, goal.spec()));
+            }
             if step.entries.is_empty() && goal == self.stored.goal {
                 break step;
             }
@@ -288,6 +293,14 @@ impl Loop<'_> {
             }
         }
     }
+}
+
+/// Says where a shared goal's work went wrong, since only that machine's checkout shows it.
+fn whereabouts(entries: &[Entry], spec: &Spec) -> Option<Entry> {
+    let failure = entries.iter().find(|entry| matches!(entry.what.label(), "error" | "blocked"))?;
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let message = format!("that was on {host}, in {}", spec.folder.display());
+    Some(Entry { at: failure.at, what: Happening::Notice { message } })
 }
 
 impl Drop for Loop<'_> {

@@ -149,6 +149,11 @@ impl Config {
             .map_err(|error| StoreError::Content { path: path.into(), problem: error.to_string() })
     }
 
+    /// Whether it sets nothing.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// These settings with `stronger` ones on top.
     pub fn under(mut self, stronger: &Config) -> Config {
         // A model, a URL and a key belong to the program or server that they were set beside.

@@ -59,6 +59,14 @@ pub enum StoreError {
         /// The server.
         place: String,
     },
+    /// The node has joined a team, but not on the server that this process was told of.
+    #[error("node `{node}` keeps its goals in {place}, and the database in use does not know it")]
+    NotMember {
+        /// The node.
+        node: String,
+        /// The server that it joined.
+        place: String,
+    },
     /// The goal can run only where it began.
     #[error("goal {0} belongs to another machine or folder")]
     Elsewhere(String),

@@ -7,7 +7,7 @@ use goal_core::{Command, Entry, Goal, Origin, Spec, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{LogLine, Node, Shown, StoreError, Teams};
+use crate::{Config, LogLine, Node, Shown, StoreError, Teams};
 
 /// Keeps goals and their history. Each change is one durable transaction, and costs no more with age.
 #[async_trait]
@@ -192,6 +192,9 @@ impl Stored {
 pub struct Extra {
     /// Fields of its record that anet only preserves, such as `runtime` and `report_to`.
     pub fields: Map<String, Value>,
+    /// The settings that it was given itself. They outrank its node's, and reach any goal that it sets.
+    #[serde(default, skip_serializing_if = "Config::is_empty")]
+    pub flags: Config,
     /// What a file asked for beyond what is in force.
     pub untrusted: Option<Pending>,
     /// How many entries its history had when reports were last delivered.

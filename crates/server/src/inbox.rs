@@ -5,7 +5,7 @@ use goal_core::text::one_line;
 use goal_core::{Goal, Origin, Recurrence, Refusal, Route};
 use goal_sched::describe::Tone;
 use goal_sched::{Desk, ItemKind, Letter, NodeHandle};
-use goal_store::{Config, StoreError, millisecond_time};
+use goal_store::{Config, Extra, StoreError, millisecond_time};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -140,7 +140,7 @@ impl Inbox {
                 desk.admit(
                     message.origin,
                     Goal::new(id, spec, desk.now()).map_err(Refusal::from)?,
-                    message.asker(),
+                    Extra { fields: message.asker(), flags: message.settings.clone(), ..Extra::default() },
                     None,
                 )
                 .await?

@@ -29,6 +29,7 @@ pub const CASES: &[super::Case] = &[
     ("migrate", commands::migrate),
     ("kept-context", sharing::kept_context_stays),
     ("checks", sharing::checks_are_each_machines),
+    ("other-database", sharing::another_database_hides_no_goal),
     ("cap", sharing::cap_holds),
     ("edits", sharing::edits_at_once_both_hold),
     ("tls", secrets::tls),

@@ -76,8 +76,8 @@ pub async fn execute(machine: &Machine, PrintArgs { line: text, options }: Print
         Line::AddJob(schedule, task) => {
             let setup = usable_setup(&machine.node(&desk.node.name).await?).await?;
             let pace = Recurrence { standing: route == Route::Conversation, ..Recurrence::new(schedule) };
-            let spec = options.flags.apply(setup.scheduled(task, pace), &setup.settings)?;
-            return goal::add_spec(machine, &desk, spec, options.json).await;
+            let spec = setup.scheduled(task, pace);
+            return goal::add_job(machine, &desk, &setup, spec, &options.flags, options.json).await;
         }
     };
     if desk.state().await?.is_some() {

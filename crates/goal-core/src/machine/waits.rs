@@ -15,6 +15,7 @@ impl Machine<'_> {
     pub(super) fn check_wait(&self, wait: &Wait) -> Result<(), WaitError> {
         match wait {
             Wait::Until(time) if *time <= self.now => Err(WaitError::Past(*time)),
+            Wait::Pid(_) if self.goal.place.is_some() && self.goal.is_portable() => Err(WaitError::Shared),
             Wait::Gates if self.goal.spec.checks.gates.is_empty() => Err(WaitError::NoGates),
             _ => Ok(()),
         }

@@ -72,3 +72,12 @@ fn a_wake_that_was_being_checked_on_a_lost_machine_is_cut_off_not_passed_here() 
     assert!(sim.has_logged("cut off") && sim.pending.is_none());
     assert_eq!((sim.goal.status(), sim.goal.failures()), (Status::Active, 1));
 }
+
+#[test]
+fn a_shared_goal_waits_for_no_process_id() {
+    let mut sim = Sim::unstarted(hourly(), |_| says("<goal-wait pid=\"12\" />"));
+    sim.goal.arrive_at("here");
+    sim.send(Event::Start);
+    sim.run_for(minutes(60));
+    assert!(sim.goal.waiting().is_none() && sim.has_logged("several machines share this goal"));
+}

@@ -68,16 +68,9 @@ impl Chat {
         let old = self.current(subject).filter(|old| !old.status().is_terminal()).cloned();
         old.iter().try_for_each(|old| origin.may_displace(goal.spec(), old.spec()))?;
         // Noted first, since a goal that no conversation knows of would never run.
-        desk.update(|state| {
-            state.chat_goals.push(id.clone());
-            if subject == Subject::Loop {
-                state.loop_flags.retain(|known, _| state.chat_goals.contains(known));
-                state.loop_flags.insert(id.clone(), letter.settings.clone());
-            }
-        })
-        .await?;
+        desk.update(|state| state.chat_goals.push(id.clone())).await?;
         self.ids.push(id.clone());
-        let goal = desk.admit(origin, goal, letter.fields.clone(), old.as_ref()).await?.goal;
+        let goal = desk.admit(origin, goal, letter.extra(), old.as_ref()).await?.goal;
         if subject == Subject::Goal && self.turn.is_some() && !letter.is_repeated {
             self.overhearing = Some(id.clone());
             self.stage

@@ -3,7 +3,7 @@
 use goal_core::chat::{Line, Subject};
 use goal_core::text::{one_line, short_id};
 use goal_core::{Command, Failure, Origin, Status, Timestamp};
-use goal_store::{Config, Native, StoreError};
+use goal_store::{Config, Extra, Native, StoreError};
 use tokio::sync::oneshot;
 
 use super::Chat;
@@ -39,6 +39,11 @@ impl Letter {
             settings: Config::default(),
             fields: Default::default(),
         }
+    }
+
+    /// What is kept with a goal that it makes.
+    pub(crate) fn extra(&self) -> Extra {
+        Extra { fields: self.fields.clone(), flags: self.settings.clone(), ..Extra::default() }
     }
 }
 

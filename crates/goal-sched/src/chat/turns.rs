@@ -83,12 +83,7 @@ impl Stage {
         let Some(author) = goal.author().filter(|_| goal.spec().is_scheduled() && is_command()) else {
             return Ok(None);
         };
-        let settings = self
-            .desk
-            .state()
-            .await?
-            .and_then(|mut state| state.loop_flags.remove(goal.id()))
-            .unwrap_or_default();
+        let settings = self.desk.store.load(goal.id()).await?.extra.flags;
         let letter =
             Letter { is_chat: true, is_repeated: true, settings, ..Letter::new(prompt.clone(), author) };
         Ok(Some(Relay { node: self.node.clone(), letter }))

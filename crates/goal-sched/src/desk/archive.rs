@@ -115,7 +115,7 @@ impl Locked<'_> {
         let (store, now) = (&self.desk.store, self.desk.now());
         let mut entries = Vec::new();
         if !stored.goal.status().is_terminal() && stored.goal.spec().is_scheduled() {
-            let spec = Spec { agent: setup.template.agent.clone(), ..stored.goal.spec().clone() };
+            let spec = Spec { agent: self.template_for(&stored)?.agent, ..stored.goal.spec().clone() };
             entries.extend(stored.goal.command(Origin::Owner, Command::Edit(Box::new(spec)), now)?);
         }
         if let Err(full) = self.check_room(setup, &stored.goal).await {

@@ -142,6 +142,7 @@ impl Locked<'_> {
             fields,
             untrusted: needs_trust.then(|| Pending { admitted: spec.clone(), wanted, resumes: was_active }),
             delivered: entries.len() as u64,
+            ..Extra::default()
         };
         let goal = Goal::with_past(id, spec, past, self.desk.now()).map_err(Refusal::from)?;
         self.insert(setup, origin, goal, extra, &entries).await?;

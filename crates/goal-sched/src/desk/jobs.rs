@@ -18,7 +18,7 @@ impl Desk {
         task: String,
     ) -> Result<String, StoreError> {
         let spec = setup.scheduled(task, Recurrence { standing: true, ..Recurrence::new(schedule) });
-        Ok(describe::headline(&self.create(letter.origin, spec, letter.fields.clone()).await?.goal))
+        Ok(describe::headline(&self.create(letter.origin, spec, letter.extra()).await?.goal))
     }
 
     /// The node's scheduled goals that match.

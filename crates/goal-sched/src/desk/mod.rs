@@ -130,15 +130,10 @@ impl Desk {
     }
 
     /// Makes a goal, which must be no looser than the node's [template](Setup::template) unless the owner asks.
-    pub async fn create(
-        &self,
-        origin: Origin,
-        spec: Spec,
-        fields: serde_json::Map<String, serde_json::Value>,
-    ) -> Result<Stored, StoreError> {
+    pub async fn create(&self, origin: Origin, spec: Spec, extra: Extra) -> Result<Stored, StoreError> {
         origin.may_create(&spec, &self.setup().await?.template)?;
         let goal = Goal::new(uuid::Uuid::new_v4().to_string(), spec, self.now()).map_err(Refusal::from)?;
-        self.admit(origin, goal, fields, None).await
+        self.admit(origin, goal, extra, None).await
     }
 
     /// Stores a goal that `origin` [may make](Origin::may_create), and clears the one that it replaces.
@@ -146,7 +141,7 @@ impl Desk {
         &self,
         origin: Origin,
         goal: Goal,
-        fields: serde_json::Map<String, serde_json::Value>,
+        extra: Extra,
         replaced: Option<&Goal>,
     ) -> Result<Stored, StoreError> {
         self.admit_process(std::process::id())?;
@@ -159,7 +154,7 @@ impl Desk {
             }
             locked.command(&setup, origin, old.id(), &[Command::Clear], None).await?;
         }
-        locked.insert(&setup, origin, goal, Extra { fields, ..Extra::default() }, &[]).await
+        locked.insert(&setup, origin, goal, extra, &[]).await
     }
 
     /// Carries out some commands on one goal: all of them, or none. `confirm` is an agent's token.

@@ -1,6 +1,6 @@
 //! A node's settings, and the owner's trust in them.
 
-use goal_core::{AgentProgram, Command, Origin, Spec};
+use goal_core::{AgentProgram, Command, Happening, Origin, Spec};
 use goal_judge::Git;
 use goal_process::Supervisor;
 use goal_store::{
@@ -128,6 +128,20 @@ impl Desk {
         })
     }
 
+    /// Changes the record of what a goal was given itself, after an edit of the goal.
+    pub async fn change_flags(
+        &self,
+        id: &str,
+        change: impl FnOnce(Config) -> Config,
+    ) -> Result<(), StoreError> {
+        let (_locked, Stored { extra, archived, .. }) = (self.lock().await?, self.store.load(id).await?);
+        let flags = change(extra.flags.clone());
+        if flags == extra.flags {
+            return Ok(());
+        }
+        self.store.annotate(id, &Extra { flags, ..extra }, archived).await
+    }
+
     /// Whether git tracks the project's `.anet`, which may then have come from anywhere.
     pub async fn is_tracked(&self) -> bool {
         Git { supervisor: Supervisor::default(), folder: self.node.project.clone() }.tracks(".anet").await
@@ -174,6 +188,11 @@ impl Locked<'_> {
         self.desk.setup_with(&self.state)
     }
 
+    /// The node's template, with what a goal was given itself on top.
+    pub(super) fn template_for(&self, stored: &Stored) -> Result<Spec, StoreError> {
+        Ok(self.desk.with(&stored.extra.flags).setup_with(&self.state)?.template)
+    }
+
     /// Passes a change of the node's settings on to its goals, except where a goal has its own.
     pub(super) async fn retune(&mut self, setup: &Setup, may_change_agent: bool) -> Result<(), StoreError> {
         let mut new = setup.template.clone();
@@ -197,19 +216,21 @@ impl Locked<'_> {
             .iter()
             .filter(|stored| stored.goal.spec().is_scheduled() && !stored.is_elsewhere)
         {
-            let id = listed.goal.id();
+            let (id, mut own) = (listed.goal.id(), new.clone());
+            if !listed.extra.flags.is_empty() {
+                own = self.template_for(listed)?.rebased(&setup.template, &new);
+            }
             loop {
                 let mut stored = store.load(id).await?;
-                let edit = Command::Edit(Box::new(stored.goal.spec().clone().rebased(&old, &new)));
+                let edit = Command::Edit(Box::new(stored.goal.spec().clone().rebased(&old, &own)));
                 // A goal that cannot take the new settings keeps its own.
-                if !stored
-                    .goal
-                    .command(Origin::Owner, edit, self.desk.now())
-                    .is_ok_and(|entries| !entries.is_empty())
-                {
-                    break;
-                }
-                match store.save(&stored.goal, stored.revision, &[]).await {
+                let mut entries =
+                    stored.goal.command(Origin::Owner, edit, self.desk.now()).unwrap_or_default();
+                let Some(entry) = entries.first_mut() else { break };
+                let message =
+                    format!("it follows a change in the settings of {}", self.desk.node.folder().display());
+                entry.what = Happening::Notice { message };
+                match store.save(&stored.goal, stored.revision, &entries).await {
                     Err(StoreError::Conflict) => {}
                     saved => break saved.map(drop)?,
                 }

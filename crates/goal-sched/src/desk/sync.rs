@@ -16,6 +16,7 @@ impl Desk {
     /// Returns what a person should know about that.
     pub async fn sync(&self) -> Result<Vec<String>, StoreError> {
         let mut locked = self.lock().await?;
+        locked.own_team().await?;
         let mut messages = Vec::new();
         let folder = self.node.create_folder()?;
         self.node.register_project(&*self.store, uuid::Uuid::new_v4().to_string()).await?;

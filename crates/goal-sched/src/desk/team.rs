@@ -69,6 +69,13 @@ impl Desk {
 }
 
 impl Locked<'_> {
+    /// The team that the node has joined. Another database must not pass for one with no goals.
+    pub(super) async fn own_team(&self) -> Result<Option<Team>, StoreError> {
+        let Some(place) = self.state.shared_at.clone() else { return Ok(None) };
+        let node = self.desk.node.name.clone();
+        self.desk.team().await?.map(Some).ok_or(StoreError::NotMember { node, place })
+    }
+
     /// Keeps the node's other machines out too, and takes their guards.
     pub(super) async fn lock_team(&mut self) -> Result<(), StoreError> {
         let needs_lock = self.state.shared_at.is_some() && self.team_lock.is_none();
@@ -79,7 +86,7 @@ impl Locked<'_> {
                 lock => self.team_lock = Some(lock?),
             }
         }
-        self.state.guards = self.desk.guards().await?;
+        self.state.guards = self.own_team().await?.map(|team| team.guards).unwrap_or_default();
         self.saved.iter_mut().for_each(|saved| saved.guards = self.state.guards.clone());
         Ok(())
     }

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use goal_core::chat::Speaker;
 use goal_core::text::short_id;
 use goal_core::time::{between, format_duration};
-use goal_core::{Command, NodeRules, Origin, Pick, Timestamp};
+use goal_core::{Command, NodeRules, Origin, Pick, Status, Timestamp};
 use goal_store::{Claim, StoreError};
 
 use tokio::task::{Id, JoinSet};
@@ -37,6 +37,7 @@ const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 const FIRST_VISITOR_WITHIN: Duration = Duration::from_secs(30);
 const LATE: Duration = Duration::from_secs(2);
 const CHAT: &str = "its conversation";
+const STORE: &str = "its store";
 
 /// What a running node is plugged into.
 #[async_trait]
@@ -241,6 +242,7 @@ impl Node {
                 self.desk.store.soonest(&self.desk.node, self.busy_with.len() as u32 + 1).await?;
             if std::mem::take(&mut self.is_cut_off) {
                 self.host.log(Level::Info, "the store is back");
+                self.last_busy = Some((STORE.into(), self.desk.now()));
                 self.publish_soon();
             }
             soonest.retain(|stored| self.busy_with.values().all(|id| id != stored.goal.id()));
@@ -266,8 +268,10 @@ impl Node {
                     continue;
                 }
                 Some(Pick::Run(id)) => {
-                    self.explain_lateness(id, next.unwrap_or(now), now);
-                    if let Some(goal) = first {
+                    if let Some(goal) = first.clone() {
+                        if goal.status() == Status::Active {
+                            self.explain_lateness(id, next.unwrap_or(now), now);
+                        }
                         self.wake(goal).await?;
                     }
                     continue;
@@ -299,6 +303,7 @@ impl Node {
                 Some((what, _)) if what == CHAT => {
                     "the node was answering a message, or at work in its chat".into()
                 }
+                Some((what, _)) if what == STORE => "the store was away".into(),
                 Some((same, _)) if same == id => "its own last wake held it up".into(),
                 Some((other, _)) => format!("the node was busy with goal {}", short_id(other)),
                 None => "the node was stopped, or the machine asleep".into(),

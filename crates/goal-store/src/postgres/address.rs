@@ -61,7 +61,7 @@ impl Address {
             }
         }
         let mut config: Config = format!("postgres://{server}?{}", theirs.join("&")).parse().map_err(
-            |_| "write it as postgres://user:password@host:5432/database, with only libpq's options",
+            |_| "write it as postgres://user:password@host:5432/database, and leave out options that anet does not know",
         )?;
         let host = match config.get_hosts().first().ok_or("it names no host")? {
             Host::Tcp(name) => name.clone(),

@@ -53,7 +53,9 @@ impl Link {
     }
 
     async fn migrate(&self) -> Fallible<()> {
-        let client = self.pool.get().await?;
+        // The driver's own limit ends once the port accepts, which a frozen server's does.
+        let within = self.config.get_connect_timeout().copied().unwrap_or(PATIENCE);
+        let client = tokio::time::timeout(within, self.pool.get()).await??;
         loop {
             let version = match client.query_one("SELECT max(version) FROM anet_formats", &[]).await {
                 Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => 0,
@@ -134,8 +136,12 @@ impl Link {
             (_, Some(io)) => io.kind() != std::io::ErrorKind::InvalidData,
             _ => theirs.is_some_and(|error| error.is_closed()) || error.is::<tokio::time::error::Elapsed>(),
         };
-        let (place, source) =
-            (self.shown.clone(), cause.map_or_else(|| error.to_string(), ToString::to_string).into());
+        let words = match cause {
+            Some(cause) => cause.to_string(),
+            None if error.is::<tokio::time::error::Elapsed>() => "it does not answer".into(),
+            None => error.to_string(),
+        };
+        let (place, source) = (self.shown.clone(), words.into());
         if passes { StoreError::Away { place, source } } else { StoreError::Server { place, source } }
     }
 

@@ -127,6 +127,14 @@ async fn a_write_that_is_sent_again_is_made_once() {
 }
 
 #[tokio::test]
+async fn a_server_that_accepts_and_never_answers_is_away() {
+    let (scratch, silent) = (Scratch::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("postgres://anet@{}/anet?connect_timeout=1", silent.local_addr().unwrap());
+    let opened = PostgresStore::open(&url, &scratch.home, &scratch.node.project).await;
+    assert!(matches!(opened, Err(StoreError::Away { .. })));
+}
+
+#[tokio::test]
 #[ignore = "needs a server, which `cargo xtask e2e` starts"]
 async fn a_newer_store_is_an_error() {
     let (url, [(here, _), _]) = team("").await;

@@ -139,7 +139,16 @@ pub(super) async fn edit(
             .await
             .or_else(|error| if error.may_pass() { Ok(()) } else { Err(error) })?;
     }
+    let outdated = [
+        ("goals.gates", spec.checks.gates != old.checks.gates),
+        ("goals.max_cost", spec.limits.cost_usd != old.limits.cost_usd),
+    ];
     desk.command(Origin::Owner, &which.id, &[Command::amend(old, spec)], None).await?;
+    desk.change_flags(&which.id, |mut flags| {
+        outdated.iter().filter(|(_, is_so)| *is_so).for_each(|(key, _)| flags.set(key, None));
+        flags
+    })
+    .await?;
     let _ = desk.sync().await;
     Ok(Redirect::to(&site.url(&goal_path(&which.id))))
 }

@@ -126,7 +126,11 @@ impl LoopTools {
             .ok_or_else(|| problem("invalid_args", "give `interval` or `schedule`"))?;
         let stored = self
             .desk
-            .create(Origin::Agent, setup.scheduled(task.into(), Recurrence::new(schedule)), Map::new())
+            .create(
+                Origin::Agent,
+                setup.scheduled(task.into(), Recurrence::new(schedule)),
+                Default::default(),
+            )
             .await?;
         Ok(fields(
             &stored,

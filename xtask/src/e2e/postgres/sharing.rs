@@ -43,6 +43,11 @@ pub fn checks_are_each_machines() -> Result<()> {
     // The other machine's copy differs, which is no turn's doing, and its gate runs in its own folder.
     fs::write(b.project.join("notes.txt"), "another checkout\n")?;
     expect(&b, Some("error: the gate"))?;
+    let entries = history(&a, &goal)?.join("\n");
+    ensure!(
+        entries.contains(&format!(", in {}", b.project.display())),
+        "the failure has no place:\n{entries}"
+    );
     fs::write(b.project.join("ready"), "")?;
     script(&a, "echo changed > notes.txt")?;
     expect(&a, Some("protected files were changed: notes.txt"))?;
@@ -50,6 +55,21 @@ pub fn checks_are_each_machines() -> Result<()> {
     // A good wake elsewhere does not excuse it.
     script(&a, "")?;
     expect(&a, Some("notes.txt"))
+}
+
+pub fn another_database_hides_no_goal() -> Result<()> {
+    let (server, [a, _]) = pair("")?;
+    let (goal, file) = (add(&a, "look", &[])?, a.project.join(format!(".anet/nodes/{NODE}/goals.json")));
+    server.sql("CREATE DATABASE other")?;
+    let astray = Member { url: server.url("dbname=other"), ..a };
+    astray.refuse(&["goal", "add", NODE, "more", "--every", "1d"], "does not know it")?;
+    let copy = astray.home.join("copy.json");
+    fs::copy(file, &copy)?;
+    astray.run(&["node", "delete", NODE])?;
+    astray.run(&["node", "create", NODE, "--agent-cmd", "true"])?;
+    astray.run(&["goal", "import", NODE, &copy.to_string_lossy()])?;
+    ensure!(astray.json(&["goal", "show", NODE, &goal])?["status"] == "active", "the goal did not come back");
+    Ok(())
 }
 
 pub fn cap_holds() -> Result<()> {

@@ -12,7 +12,6 @@ use goal_core::Status;
 use goal_core::text::count;
 use goal_sched::{Desk, SetupError, describe};
 use goal_server::socket::{Attachment, Input, Output, Visitor};
-use goal_store::Config;
 use tokio::sync::mpsc;
 
 use self::screen::Screen;
@@ -57,8 +56,7 @@ pub async fn execute(machine: &Machine, args: ChatArgs) -> Result<Exit, Error> {
     let agent = describe::agent(spec.agent.as_ref().ok_or(SetupError::NoAgent)?);
     goal::check(&spec).await?;
 
-    let (is_terminal, mut settings) = (std::io::stdin().is_terminal(), Config::default());
-    args.flags.write_to(&mut settings);
+    let (is_terminal, settings) = (std::io::stdin().is_terminal(), args.flags.to_config());
     let signals = Signals::listen()?;
     let attachment = join(&desk, Visitor { is_dashboard: false, can_answer: is_terminal, settings }).await?;
     let (typed, screen) = if is_terminal {

@@ -5,7 +5,8 @@ use clap::Args;
 use goal_core::schedule::Schedule;
 use goal_core::time::parse_duration;
 use goal_core::{Recurrence, Spec};
-use goal_sched::LocalOutfit;
+use goal_sched::{Desk, LocalOutfit, Setup};
+use goal_store::Extra;
 
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
@@ -94,19 +95,24 @@ pub async fn execute(machine: &Machine, args: AddArgs) -> Result<Exit, Error> {
         desk.now(),
     )?;
     let pace = args.wakes.apply(Recurrence { standing: true, ..Recurrence::new(schedule) });
-    let spec = args.flags.apply(setup.scheduled(args.text.trim().into(), pace), &setup.settings)?;
-    add_spec(machine, &desk, spec, args.json).await
+    add_job(machine, &desk, &setup, setup.scheduled(args.text.trim().into(), pace), &args.flags, args.json)
+        .await
 }
 
-pub async fn add_spec(
+pub async fn add_job(
     machine: &Machine,
-    desk: &goal_sched::Desk,
+    desk: &Desk,
+    setup: &Setup,
     spec: Spec,
+    flags: &GoalFlags,
     as_json: bool,
 ) -> Result<Exit, Error> {
-    machine.origin.may_create(&spec, &desk.setup().await?.template)?;
+    let spec = flags.apply(spec, &setup.settings)?;
+    // Before the check, which runs a shell on the commands.
+    machine.origin.may_create(&spec, &setup.template)?;
     check(&spec).await?;
-    let stored = desk.create(machine.origin, spec, Default::default()).await?;
+    let stored =
+        desk.create(machine.origin, spec, Extra { flags: flags.to_config(), ..Extra::default() }).await?;
     sync(desk).await;
     if as_json {
         ui::print_pretty_json(&stored.record(&[]));

@@ -1,13 +1,13 @@
 use clap::{Args, ValueEnum};
 use goal_core::schedule::Schedule;
-use goal_core::{Command, Recurrence, Status};
+use goal_core::{Command, Origin, Recurrence, Status};
 use goal_sched::default_judge;
 
 use super::add::{WakeFlags, check};
 use super::{Which, steer};
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
-use crate::machine::Machine;
+use crate::machine::{Machine, sync};
 
 /// Change a goal; a running node or run takes it in at once
 #[derive(Debug, Args)]
@@ -103,5 +103,10 @@ pub async fn execute(machine: &Machine, args: EditArgs) -> Result<Exit, Error> {
             "give a new --text, --interval, --schedule or --status",
         ));
     }
-    steer(machine, &found, &commands).await
+    let (exit, flags) = (steer(machine, &found, &commands).await?, args.flags.to_config());
+    if !flags.is_empty() && machine.origin == Origin::Owner {
+        desk.change_flags(found.goal.id(), |own| own.under(&flags)).await?;
+        sync(&desk).await;
+    }
+    Ok(exit)
 }

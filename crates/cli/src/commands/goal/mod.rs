@@ -12,7 +12,7 @@ use clap::{Args, Subcommand};
 use goal_core::{Command, Status};
 use goal_store::Stored;
 
-pub use self::add::{add_spec, check};
+pub use self::add::{add_job, check};
 pub use self::list::ListArgs;
 use crate::error::{Error, Exit};
 use crate::machine::{Machine, sync};
@@ -94,6 +94,10 @@ async fn announce(machine: &Machine, stored: &Stored) -> Result<Exit, Error> {
         ui::print(
             ui::DOUBTFUL,
             match goal.keeper() != goal_core::Keeper::Run {
+                _ if stored.is_elsewhere => format!(
+                    "Nothing is running it yet, and it runs only on the machine where it began, in {}.",
+                    goal.spec().folder.display()
+                ),
                 true => format!(
                     "Node `{0}` is not running, so nothing wakes it yet: anet node start {0}",
                     stored.node.name

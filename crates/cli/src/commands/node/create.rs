@@ -102,10 +102,9 @@ pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     config.set("runtime", is_named.then(|| runtime_name(&spec).into()));
     config.set("flags.timezone", Some(zone.name().into()));
     args.env.iter().for_each(|(name, value)| config.set(&format!("env.{name}"), Some(json!(value))));
-    args.flags.write_to(&mut config);
     config.set("hub", args.hub.clone().map(Into::into));
     config.set("token_env", args.token_env.clone().map(Into::into));
-    let config = shared.under(&config);
+    let config = shared.under(&config.under(&args.flags.to_config()));
     match file.filter(|file| {
         file.without_secrets() == config.without_secrets() && args.env.is_empty() && args.hub.is_none()
     }) {
@@ -134,6 +133,13 @@ pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     rows.extend(
         describe::setup(&spec).into_iter().filter(|(label, _)| matches!(*label, "Agent" | "May" | "Gates")),
     );
+    if team.is_some() && !args.flags.to_config().is_empty() {
+        rows.push((
+            "Note",
+            "these are for goals that are added here; `anet goal edit` changes one that it has already"
+                .into(),
+        ));
+    }
     rows.push(("Next", format!("anet goal add {name} \"<what to do>\" --every 1h\nanet node start {name}")));
     ui::print_rows(&rows);
     Ok(())

@@ -151,8 +151,12 @@ async fn delete(machine: &Machine, name: &str, force: bool) -> Result<(), Error>
         (true, true) => stop(machine, &desk).await?,
         (false, _) => {}
     }
-    let copy = desk.delete().await?;
-    ui::print(ui::PLAIN, format!("Node `{name}` is deleted. `anet goal list --all` still shows its goals."));
+    let (was_alone, copy) = (desk.is_alone().await?, desk.delete().await?);
+    let goals = match was_alone {
+        true => "`anet goal list --all` still shows its goals",
+        false => "Its other machines go on with the goals that they share",
+    };
+    ui::print(ui::PLAIN, format!("Node `{name}` is deleted. {goals}."));
     if let Some(copy) = copy {
         let next_step = format!("make the node again, and run: anet goal import {name} {}", copy.display());
         ui::print(ui::DOUBTFUL, format!("Some were unfinished. To bring them back, {next_step}"));

@@ -114,7 +114,11 @@ async fn by_socket(desk: &Desk, request: &Request) -> Result<Reply, Error> {
         ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
             let next_step =
                 format!("start it with `anet node start {name}`; `anet goal add` works while it is stopped");
-            Error::new(Exit::Error, format!("node `{name}` is not running, and nothing is queued"), next_step)
+            Error::new(
+                Exit::Error,
+                format!("node `{name}` is not running here, and nothing is queued"),
+                next_step,
+            )
         }
         ErrorKind::InvalidInput => {
             Error::usage(error, "put the details in a file of the project, and name that")

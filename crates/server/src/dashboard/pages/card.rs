@@ -124,6 +124,9 @@ impl Card<'_> {
     fn why(&self) -> Option<String> {
         let Stored { goal, node, .. } = self.stored;
         let why = match (goal.status(), goal.waiting()) {
+            (Status::Active, None) if self.stored.is_elsewhere && !goal.needs_a_person() => {
+                format!("It runs only on the machine where it began, in {}.", goal.spec().folder.display())
+            }
             _ if self.is_orphan() && goal.keeper() == Keeper::Run => {
                 "Its process has ended, so nothing is working on it.".into()
             }
@@ -164,7 +167,7 @@ impl Card<'_> {
                 @if is_open {
                     @if !is_active || (self.is_orphan() && goal.keeper() == Keeper::Run) {
                         button.primary name="action" value="resume" { "Resume" }
-                    } @else if self.is_orphan() {
+                    } @else if self.is_orphan() && !self.stored.is_elsewhere {
                         button.primary formaction=(site.url(&format!("/node/start?node={}", nodes::key(node)))) { "Start node" }
                     } @else if goal.spec().is_scheduled() || goal.waiting().is_some() {
                         (button("wake", "Run now"))
