@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::schedule::Schedule;
-use crate::{Checks, Goal, Limits, Recurrence, Spec, SpecError, Status, Timestamp, Wait, WaitError};
+use crate::{Checks, Goal, Limits, Recurrence, Spec, SpecError, Status, Timestamp, Usage, Wait, WaitError};
 
 /// Where a command came from. It follows from how the command arrived, never from what it says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub enum Command {
     Reschedule(Timestamp),
     /// Leave out the wake that is due, for this reason.
     Skip(String),
+    /// Count what a goal that this loop set has used toward the loop's limits.
+    Charge(Usage),
 }
 
 /// Why a command was not carried out. The goal is unchanged.
@@ -145,6 +147,7 @@ impl Origin {
             }
             Command::Wait(Wait::Command(_)) => self.unless(true, "supply a command"),
             Command::Skip(_) => self.unless(true, "skip a wake"),
+            Command::Charge(_) => self.unless(true, "charge a goal"),
             _ => Ok(()),
         }
     }

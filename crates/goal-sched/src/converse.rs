@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use goal_core::{Attempt, Event, Failure, Outcome, Spec, Usage, Work};
+use goal_core::{Attempt, Event, Failure, FailureClass, Outcome, Spec, Usage, Work};
 use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
-use crate::Runner;
 use crate::runner::Message;
 use crate::worker::{Job, Worker};
+use crate::{Runner, describe};
 
 impl Runner {
     /// Gives the agent one turn that belongs to no goal, within the spec's limits, and returns its reply
@@ -39,7 +39,12 @@ impl Runner {
                     Message::Event(Event::Done(_, Outcome::Turn(report))) => {
                         reply = report.reply.ok_or(Failure::other("the turn timed out"))
                     }
-                    Message::Event(Event::Done(_, Outcome::Failed(failure))) => reply = Err(failure),
+                    Message::Event(Event::Done(_, Outcome::Failed(mut failure))) => {
+                        if let FailureClass::Limit { resets_at: Some(time) } = failure.class {
+                            failure.message += &format!("; it lifts at {}", describe::local_time(time));
+                        }
+                        reply = Err(failure)
+                    }
                     _ => {}
                 }
             }

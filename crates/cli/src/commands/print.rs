@@ -121,6 +121,9 @@ async fn converse(machine: &Machine, desk: &Desk, options: &Options, text: Strin
     let reply = reply.map_err(|failure| match spec.limits.reached_by(usage) {
         _ if signals.first.is_cancelled() => Error::new(Exit::Interrupted, failure, "run it again"),
         Some(_) => Error::new(Exit::Limit, failure, "raise the limit"),
+        None if matches!(failure.class, goal_core::FailureClass::Limit { .. }) => {
+            Error::new(Exit::AgentFailed, failure, "send it again then; a /goal waits by itself")
+        }
         None => Error::new(Exit::AgentFailed, failure, "`anet doctor` checks the agent"),
     });
     match (&reply, options.json) {

@@ -148,13 +148,42 @@ fn a_goal_that_a_loop_sets_has_the_chats_flags_after_a_restart_too() {
     sandbox.chat("/loop 1h /goal the build passes\n", &flags);
     let the_loop = sandbox.goals()[0]["goal_id"].as_str().unwrap().to_owned();
     sandbox.chat("/goal clear\n", &[]);
+    sandbox.ok(&["goal", "edit", &the_loop, "--gate", "exit 7"]);
     let _node = sandbox.start_node();
     sandbox.ok(&["goal", "wake", &the_loop]);
     eventually("the second goal", || sandbox.goals().get(2).is_some_and(|goal| goal["status"] != "active"));
     let goals = sandbox.goals();
     assert_eq!([&goals[1]["status"], &goals[2]["reason"]], ["cancelled", "turn_limit"]);
+    assert_eq!([&goals[1]["gates"][0], &goals[2]["gates"][0]], ["false", "exit 7"]);
     assert!(!goals[0]["progress_log"].to_string().contains("\"error\""), "{}", goals[0]);
     assert_eq!(sandbox.sh("ls .. | grep -c wrong || :"), "0\n");
+}
+
+#[test]
+fn a_loops_daily_limit_counts_the_goals_that_it_sets() {
+    let sandbox = Sandbox::new();
+    let result = r#"{"type":"result","subtype":"success","session_id":"s","result":"GOAL_COMPLETE","total_cost_usd":0.6}"#;
+    let turns =
+        format!(r#"while read -r line; do case "$line" in *'"role":"user"'*) echo '{result}' ;; esac; done"#);
+    sandbox.install("claude", &turns);
+    sandbox.ok(&["node", "create", "bot", "--runtime", "claude", "--judge", "off"]);
+    let _node = sandbox.start_node();
+    sandbox.chat("/loop 1h /goal tidy up\n", &["--max-cost", "0.5"]);
+    let the_loop = sandbox.goals()[0]["goal_id"].as_str().unwrap().to_owned();
+    sandbox.ok(&["goal", "wake", &the_loop]);
+    eventually("the wait", || sandbox.show(&the_loop)["progress_log"].to_string().contains("daily limit"));
+    assert_eq!(sandbox.goals().len(), 2);
+}
+
+#[test]
+fn a_loop_that_sets_goals_waits_for_one_that_is_parked() {
+    let sandbox = Sandbox::with_node("echo '<goal-wait for=\"1h\" />'", &[]);
+    sandbox.chat("/goal work\n/loop 1m /goal work on\n", &[]);
+    let goals = sandbox.goals();
+    assert_eq!(
+        serde_json::json!([goals.len(), goals[1]["status"], goals[1]["turns"]]),
+        serde_json::json!([2, "active", 0])
+    );
 }
 
 #[test]

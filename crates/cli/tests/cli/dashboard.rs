@@ -249,3 +249,15 @@ fn a_failing_jobs_card_says_why() {
     let page = Served::start(&sandbox, &[]).get("/?token=TOKEN").body;
     assert!(page.contains("active, 1 failed") && page.contains("no key"), "{page}");
 }
+
+#[test]
+fn the_form_splits_no_gate_of_several_lines() {
+    let (sandbox, served, id) = with_goal();
+    sandbox.ok(&["goal", "edit", &id, "--gate", "cd tests\ntrue"]);
+    let save = |gates: &str| {
+        let form = format!("text=water+the+palm&schedule=1h&gates={gates}");
+        served.ask(&format!("POST /goal/edit?id={id}&token=TOKEN"), &[], &form).status
+    };
+    assert_eq!(["cd+tests%0D%0Atrue%0D%0Afalse", "cd+tests%0D%0Atrue"].map(save), [400, 303]);
+    assert_eq!(sandbox.show(&id)["gates"], serde_json::json!(["cd tests\ntrue"]));
+}

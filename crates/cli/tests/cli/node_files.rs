@@ -293,8 +293,8 @@ fn the_file_is_private_again_after_any_edit_whatever_the_umask() {
 
 #[test]
 fn what_a_goal_was_given_itself_outlasts_the_nodes_settings_and_the_node() {
-    let sandbox = Sandbox::with_node("true", &["--gate", "test -f proof"]);
-    let own = sandbox.add("own", &["--gate", "test -f proof", "--agent-cmd", "echo mine"]);
+    let sandbox = Sandbox::with_node("true", &["--gate", "test -f proof", "--max", "7"]);
+    let own = sandbox.add("own", &["--gate", "test -f proof", "--max", "7", "--agent-cmd", "echo mine"]);
     let follows = sandbox.add("follows", &[]);
     sandbox.write(".anet/nodes/bot/config.json", r#"{"agent_cmd": "true"}"#);
     sandbox.ok(&["trust", "bot", "--yes"]);
@@ -302,11 +302,12 @@ fn what_a_goal_was_given_itself_outlasts_the_nodes_settings_and_the_node() {
         [&own, &follows].map(|id| sandbox.show(id)["gates"].clone()),
         [json!(["test -f proof"]), json!(null)]
     );
-    assert!(sandbox.show(&follows)["progress_log"].to_string().contains("follows a change in the settings"));
+    assert!(sandbox.show(&follows)["progress_log"].to_string().contains("; Gates: none"));
 
     let said = sandbox.ok(&["node", "delete", "bot"]);
     sandbox.ok(&["node", "create", "bot", "--agent-cmd", "echo theirs"]);
     sandbox.ok(&["goal", "import", "bot", said.split_whitespace().last().unwrap()]);
-    assert!(sandbox.ok(&["goal", "show", &own]).contains("echo mine"));
+    let shown = sandbox.ok(&["goal", "show", &own]);
+    assert!(shown.contains("echo mine") && shown.contains("7 turns"), "{shown}");
     assert!(sandbox.ok(&["goal", "show", &follows]).contains("echo theirs"));
 }

@@ -3,6 +3,7 @@
 
 mod order;
 mod parse;
+mod repeat;
 
 pub use self::order::{GoalOrder, LoopOrder, Steer};
 pub(crate) use self::parse::slash_command;
@@ -120,11 +121,11 @@ impl<'a> Speaker<'a> {
         message: Option<(Timestamp, Origin)>,
         now: Timestamp,
     ) -> Option<Speaker<'a>> {
-        let is_held_back = goals.iter().any(Goal::is_continuing);
         let due = |subject| {
             goals.iter().filter(move |goal| {
-                let waits = subject == Subject::Loop && is_held_back && goal.status() == Status::Active;
-                Subject::of(goal) == subject && !waits && goal.due_at().is_some_and(|at| at <= now)
+                Subject::of(goal) == subject
+                    && goal.due_at().is_some_and(|at| at <= now)
+                    && !is_held_back(goal, goals)
             })
         };
         let mut due = due(Subject::Goal).chain(due(Subject::Loop));
@@ -145,7 +146,7 @@ impl<'a> Speaker<'a> {
     /// Whether these goals have done all that a line asked for: none is continuing or about to stop, and a
     /// new loop has had its first turn. Its later turns are not waited for.
     pub fn are_at_rest(goals: &[Goal], now: Timestamp) -> bool {
-        let ticks_on = |goal: &Goal| goal.awaits_slot() && goal.turns() > 0;
+        let ticks_on = |goal: &Goal| (goal.awaits_slot() && goal.turns() > 0) || is_held_back(goal, goals);
         goals
             .iter()
             .all(|goal| !goal.is_continuing() && (ticks_on(goal) || goal.due_at().is_none_or(|at| at > now)))
@@ -155,4 +156,12 @@ impl<'a> Speaker<'a> {
     pub fn next_due(goals: &[Goal], now: Timestamp) -> Option<Timestamp> {
         goals.iter().filter_map(Goal::due_at).filter(|at| *at > now).min()
     }
+}
+
+/// A loop waits while the goal continues. One that would set the next goal also waits while that is parked.
+fn is_held_back(goal: &Goal, all: &[Goal]) -> bool {
+    let is_active = |goal: &Goal, subject| Subject::of(goal) == subject && goal.status() == Status::Active;
+    let sets_goals = || matches!(goal.repeated_line(), Some(Line::SetGoal(_)));
+    is_active(goal, Subject::Loop)
+        && all.iter().any(|other| other.is_continuing() || (is_active(other, Subject::Goal) && sets_goals()))
 }

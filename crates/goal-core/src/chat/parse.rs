@@ -305,7 +305,7 @@ fn repeat(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
         Err(ScheduleError::Missing) => (None, head.trim().to_owned()),
         Err(error) => return Err(LineError::Schedule(error, usage("/loop ["))),
     };
-    refuse_flag(&prompt, "/loop [")?;
+    [&prompt].into_iter().chain(&until).try_for_each(|text| refuse_flag(text, "/loop ["))?;
     match slash_command(&prompt) {
         _ if prompt.is_empty() => misused("the prompt is missing"),
         Some((name, _)) if ["loop", "aloop", "agoal"].contains(&name.as_str()) => {
@@ -313,6 +313,9 @@ fn repeat(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
         }
         _ => match Line::parse(&prompt, false, zone, now)? {
             Line::AddJob(..) => misused("a loop cannot make loops"),
+            line if line != Line::Message && until.is_some() => misused(
+                "--until judges a wake's own work, and a loop of anet's commands does none; use --times",
+            ),
             _ => Ok(Line::SetLoop(LoopOrder { prompt, interval, times, until })),
         },
     }
@@ -331,6 +334,13 @@ fn schedule(text: &str, zone: Tz, now: Timestamp) -> Result<Line, LineError> {
         Some(_) if rest.is_empty() => misused("give the goal's id, which /schedule list shows", "/schedule"),
         Some(command) => Ok(Line::SteerJob(rest.into(), command)),
         None => match Schedule::split(text, zone, now) {
+            Ok((_, task))
+                if slash_command(&task).is_some_and(|(name, _)| {
+                    ["goal", "subgoal", "loop", "schedule"].contains(&name.as_str())
+                }) =>
+            {
+                misused("a standing job cannot give anet's commands, but a /loop can", "/schedule <")
+            }
             Ok((schedule, task)) => refuse_flag(&task, "/schedule <").map(|()| Line::AddJob(schedule, task)),
             Err(error) => Err(LineError::Schedule(error, usage("/schedule"))),
         },

@@ -21,6 +21,10 @@ impl Machine<'_> {
                 self.stop(Status::Paused(PauseReason::Interrupted), format!("interrupted by {origin}"));
                 self.stop_work();
             }
+            Command::Charge(usage) => {
+                self.goal.agent_usage += usage;
+                self.spend(usage);
+            }
             Command::Remark(text) => self.take_remark(&text),
             Command::Complete if origin == Origin::Agent => self.take_as_marker()?,
             Command::Complete => {

@@ -213,6 +213,11 @@ impl Machine<'_> {
                 denial.what, denial.remedy
             ));
         }
+        let may_complete =
+            round.claims_complete || self.recurrence().is_some_and(|pace| pace.until.is_some());
+        if !may_complete && self.goal.repeated_line().is_some() {
+            return self.end_wake(None);
+        }
         if stage == Stage::Guard {
             self.goal.stage = Stage::Gates;
             return;

@@ -89,7 +89,8 @@ fn a_malformed_command_gets_its_usage() {
         /goal gate make test|/goal gate remove x|/goal wait|/goal wait 5|/goal wait pid 0|/goal wait until-cmd|/subgoal remove|\
         /loop 5m|/loop 30s x|/loop 5m x --times|/loop x --times 0|/loop x --until|/loop x --times 1 --times 2|/loop daily 09:00 x|\
         /loop 5m /loop 5m x|/loop 5m /schedule 1h x|/loop 5m /goal wait|/loop --times 2|/schedule tidy up|/schedule pause|/schedule 5m|\
-        /schedule 5m x --times 3|/schedule 5m x --max-cost=1|/loop 5m x --gate false|/loop --max=3 5m x|/loop `a` b --max 3";
+        /schedule 5m x --times 3|/schedule 5m x --max-cost=1|/loop 5m x --gate false|/loop --max=3 5m x|/loop `a` b --max 3|\
+        /loop x --until green --max-cost 1|/loop 1h /goal fix it --until green|/schedule 1h /goal fix it";
     for line in lines.split('|') {
         assert!(
             read(line).is_err_and(|error| error.to_string().contains("usage: /")),

@@ -1,6 +1,7 @@
 //! Carrying out a chat's slash commands.
 
 use goal_core::chat::{Line, Steer, Subject, help};
+use goal_core::text::one_line;
 use goal_core::{Command, Goal, Keeper, Origin, Refusal, Spec, Status};
 
 use super::{Chat, ItemKind, Letter};
@@ -13,25 +14,25 @@ impl Chat {
     /// Tells the conversation what came of a line, unless it failed, and returns that.
     pub(super) async fn obey(&mut self, line: Line, letter: &Letter, setup: &Setup) -> Outcome {
         let origin = letter.origin;
-        if letter.is_repeated {
+        if letter.from_loop.is_some() {
             line.may_run_unattended(self.current(Subject::Goal))?;
         }
         line.may_follow(self.current(Subject::Goal))?;
         let words = match line {
             Line::SetGoal(order) => {
-                let template = setup.continuous(String::new());
+                let mut template = setup.continuous(String::new());
+                if let Some(the_loop) =
+                    self.goals.iter().find(|goal| Some(goal.id()) == letter.from_loop.as_deref())
+                {
+                    template = template.set_by(the_loop.spec());
+                }
                 let spec = order.spec(template.clone());
                 return self.replace(letter, spec.clone(), &Spec { draft: spec.draft, ..template }).await;
             }
             Line::SetLoop(order) => {
-                let repeated =
-                    Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?;
-                repeated.may_repeat(origin)?;
-                let mut spec = setup.repeating(&order);
-                if repeated != Line::Message {
-                    // Its wakes do no work that a gate could judge.
-                    spec.checks.gates.clear();
-                }
+                Line::parse(&order.prompt, false, setup.settings.zone(), self.stage.desk.now())?
+                    .may_repeat(origin)?;
+                let spec = setup.repeating(&order);
                 let mut template = spec.clone();
                 template.limits.turns = Some(setup.settings.loops.max_ticks());
                 return self.replace(letter, spec, &template).await;
@@ -71,7 +72,7 @@ impl Chat {
         desk.update(|state| state.chat_goals.push(id.clone())).await?;
         self.ids.push(id.clone());
         let goal = desk.admit(origin, goal, letter.extra(), old.as_ref()).await?.goal;
-        if subject == Subject::Goal && self.turn.is_some() && !letter.is_repeated {
+        if subject == Subject::Goal && self.turn.is_some() && letter.from_loop.is_none() {
             self.overhearing = Some(id.clone());
             self.stage
                 .clone()
@@ -81,8 +82,13 @@ impl Chat {
         self.told.retain(|known, _| old.as_ref().is_none_or(|old| old.id() != known));
         let words = describe::opening(&goal, old.as_ref());
         self.stage.node.feed.post(ItemKind::Card(id), &words);
-        // The node's commands are the owner's business.
-        Ok(if origin == Origin::Owner { words } else { words.lines().take(1).collect() })
+        Ok(match (&letter.from_loop, origin) {
+            // With no id, so that a loop that paces itself finds its reply the same.
+            (Some(_), _) => format!("A goal is set: {}", one_line(&goal.spec().objective, 200)),
+            (None, Origin::Owner) => words,
+            // The node's commands are the owner's business.
+            (None, _) => words.lines().take(1).collect(),
+        })
     }
 
     async fn steer(&mut self, origin: Origin, subject: Subject, steer: Steer) -> Outcome {

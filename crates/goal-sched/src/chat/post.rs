@@ -10,6 +10,8 @@ use super::Chat;
 use crate::describe::Tone;
 
 const MOST_QUEUED: usize = 100;
+/// The field of a goal that names the loop which set it.
+pub(super) const SET_BY: &str = "set_by_loop";
 
 /// A message for a node's conversation.
 #[derive(Debug, Clone)]
@@ -20,8 +22,8 @@ pub struct Letter {
     pub origin: Origin,
     /// Whether it was typed in a chat or an authenticated dashboard, where slash commands count.
     pub is_chat: bool,
-    /// Whether a loop gave it, with nobody there.
-    pub is_repeated: bool,
+    /// The id of the loop that gave it, with nobody there.
+    pub from_loop: Option<String>,
     /// The owner's flags, which outrank the node's settings for this line.
     pub settings: Config,
     /// Fields for the record of a goal that it makes, such as whom to report to.
@@ -35,7 +37,7 @@ impl Letter {
             text,
             origin,
             is_chat: false,
-            is_repeated: false,
+            from_loop: None,
             settings: Config::default(),
             fields: Default::default(),
         }
@@ -43,7 +45,9 @@ impl Letter {
 
     /// What is kept with a goal that it makes.
     pub(crate) fn extra(&self) -> Extra {
-        Extra { fields: self.fields.clone(), flags: self.settings.clone(), ..Extra::default() }
+        let mut fields = self.fields.clone();
+        fields.extend(self.from_loop.iter().map(|id| (SET_BY.into(), id.as_str().into())));
+        Extra { fields, flags: self.settings.clone(), ..Extra::default() }
     }
 }
 

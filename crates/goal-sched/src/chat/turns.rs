@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use goal_core::chat::Line;
 use goal_core::permission::ToolUse;
-use goal_core::{Entry, Event, Failure, Goal, Happening, Spec};
+use goal_core::{Command, Entry, Event, Failure, Goal, Happening, Origin, Spec};
 use goal_store::{Native, StoreError, Stored};
 use tokio_util::sync::CancellationToken;
 
+use super::post::SET_BY;
 use super::seat::{Kit, Relay, Seat, Seated, lock};
 use super::{Go, ItemKind, Letter, Queued};
 use crate::describe::{self, Tone};
@@ -32,7 +33,7 @@ impl Stage {
         (Runner { store, outfit: Arc::new(seated), watcher: narrator.clone(), clock }, narrator)
     }
 
-    async fn seated(&self, setup: &crate::Setup, sender: Option<goal_core::Origin>) -> Seated {
+    async fn seated(&self, setup: &crate::Setup, sender: Option<Origin>) -> Seated {
         let agents = or_unfit(self.seat.outfit(&*self.host, &self.desk.node.claim_key(), setup).await);
         Seated { seat: self.seat.clone(), agents, goals: None, sender, overhears: false, relay: None }
     }
@@ -84,9 +85,25 @@ impl Stage {
             return Ok(None);
         };
         let settings = self.desk.store.load(goal.id()).await?.extra.flags;
-        let letter =
-            Letter { is_chat: true, is_repeated: true, settings, ..Letter::new(prompt.clone(), author) };
+        let letter = Letter {
+            is_chat: true,
+            from_loop: Some(goal.id().into()),
+            settings,
+            ..Letter::new(prompt.clone(), author)
+        };
         Ok(Some(Relay { node: self.node.clone(), letter }))
+    }
+
+    /// Or each goal that a loop sets would get the whole of the loop's limit for the day.
+    async fn charge_its_loop(&self, before: &Goal, after: &Stored) -> Result<(), StoreError> {
+        let the_loop = after.extra.fields.get(SET_BY).and_then(|id| id.as_str());
+        let Some(id) = the_loop.filter(|_| after.goal.usage() != before.usage()) else { return Ok(()) };
+        let charge = Command::Charge(after.goal.usage().since(&before.usage()));
+        match self.desk.store.command(id, Origin::Owner, &[charge], self.desk.now()).await {
+            // The loop has ended.
+            Err(StoreError::Refused(_) | StoreError::NoGoal(_)) => Ok(()),
+            charged => charged.map(drop),
+        }
     }
 
     /// Runs a goal until it needs the floor again. A message that got no turn is handed back.
@@ -120,8 +137,9 @@ impl Stage {
             true => drop(self.seat.memory().kits.insert(id.into(), kit)),
             false => kit.put_away().await,
         }
-        let after = after?.goal;
-        desk.wake_ended(&goal, &after, id).await?;
+        let after = after?;
+        desk.wake_ended(&goal, &after.goal, id).await?;
+        self.charge_its_loop(&goal, &after).await?;
         let reply = lock(&narrator.reply).take();
         Ok(match (message, reply) {
             (Some(message), Some(reply)) => {

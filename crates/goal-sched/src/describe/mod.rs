@@ -160,6 +160,15 @@ pub fn setup(spec: &Spec) -> Vec<Row> {
     rows
 }
 
+/// The rows of [`setup`] that differ now, each after a semicolon.
+pub(crate) fn changes(before: &Spec, now: &Spec) -> String {
+    let (before, now) = (setup(before), setup(now));
+    let gone = before.iter().filter(|(label, _)| now.iter().all(|(kept, _)| kept != label));
+    let gone = gone.map(|(label, _)| format!("; {label}: none"));
+    let new = now.iter().filter(|row| !before.contains(row));
+    new.map(|(label, value)| format!("; {label}: {}", one_line(value, 200))).chain(gone).collect()
+}
+
 /// What the checks found and what it cost.
 pub fn results(goal: &Goal) -> Vec<Row> {
     let verdict = goal
@@ -210,7 +219,9 @@ pub fn login(spec: &Spec) -> String {
         programs.filter_map(|program| Driver::of(program).ok()).filter(|driver| !driver.login.is_empty());
     let logins: String =
         logins.map(|driver| format!("; {} logs in with `{}`", driver.title, driver.login)).collect();
-    format!("check the key, the login and the account's credit{logins}")
+    let server = spec.checks.judge.as_ref().filter(|judge| judge.provider.is_server());
+    let key = server.map(|_| "; the judge's server takes a key of its own").unwrap_or_default();
+    format!("check the key, the login and the account's credit{key}{logins}")
 }
 
 /// How to get an unfinished goal going again.

@@ -8,7 +8,7 @@ use goal_store::{
 };
 
 use super::{Desk, Locked};
-use crate::template;
+use crate::{describe, template};
 
 /// The settings that are in force on a node.
 #[derive(Debug)]
@@ -190,7 +190,13 @@ impl Locked<'_> {
 
     /// The node's template, with what a goal was given itself on top.
     pub(super) fn template_for(&self, stored: &Stored) -> Result<Spec, StoreError> {
-        Ok(self.desk.with(&stored.extra.flags).setup_with(&self.state)?.template)
+        let (flags, own) = (&stored.extra.flags, &stored.goal.spec().limits);
+        let mut template = self.desk.with(flags).setup_with(&self.state)?.template;
+        // A template takes these two from the node's file alone.
+        let limits = &mut template.limits;
+        limits.turns = flags.get("goals.max_turns").map_or(limits.turns, |_| own.turns);
+        limits.time = flags.get("goals.max_time").map_or(limits.time, |_| own.time);
+        Ok(template)
     }
 
     /// Passes a change of the node's settings on to its goals, except where a goal has its own.
@@ -222,13 +228,15 @@ impl Locked<'_> {
             }
             loop {
                 let mut stored = store.load(id).await?;
-                let edit = Command::Edit(Box::new(stored.goal.spec().clone().rebased(&old, &own)));
+                let before = stored.goal.spec().clone();
+                let edit = Command::Edit(Box::new(before.clone().rebased(&old, &own)));
                 // A goal that cannot take the new settings keeps its own.
                 let mut entries =
                     stored.goal.command(Origin::Owner, edit, self.desk.now()).unwrap_or_default();
                 let Some(entry) = entries.first_mut() else { break };
-                let message =
-                    format!("it follows a change in the settings of {}", self.desk.node.folder().display());
+                let (folder, changes) =
+                    (self.desk.node.folder(), describe::changes(&before, stored.goal.spec()));
+                let message = format!("it follows a change in the settings of {}{changes}", folder.display());
                 entry.what = Happening::Notice { message };
                 match store.save(&stored.goal, stored.revision, &entries).await {
                     Err(StoreError::Conflict) => {}

@@ -11,7 +11,9 @@ use goal_core::schedule::Schedule;
 use goal_core::text::digest;
 use goal_core::{Command, Origin, Recurrence, Spec};
 use goal_sched::{Desk, LocalOutfit, Setup};
+use goal_store::{Config, Extra};
 use serde::Deserialize;
+use serde_json::json;
 
 use super::pages::{Which, goal_path};
 use super::{Problem, Site};
@@ -56,6 +58,11 @@ impl Fields {
         };
         spec.objective = changed(&self.text, &shown.text).unwrap_or(spec.objective);
         if let Some(gates) = changed(&self.gates, &shown.gates) {
+            if !is_new && spec.checks.gates.iter().any(|gate| gate.trim().contains('\n')) {
+                return Err(Problem::bad(
+                    "One of its gates has several lines, which this form would split. Use `anet goal edit --gate`.",
+                ));
+            }
             spec.checks.gates =
                 gates.lines().map(str::trim).filter(|gate| !gate.is_empty()).map(Into::into).collect();
         }
@@ -73,8 +80,28 @@ impl Fields {
     }
 
     fn schedule(&self, desk: &Desk, setup: &Setup) -> Result<Schedule, Problem> {
+        if self.schedule.trim().is_empty() {
+            return Err(Problem::bad("A scheduled goal needs a schedule, such as 30m or daily 09:00."));
+        }
         Ok(Schedule::parse(&self.schedule, setup.settings.zone(), desk.now())?)
     }
+}
+
+/// A goal's own flags, after a form has turned one spec into another.
+fn given(mut flags: Config, before: &Spec, after: &Spec) -> Config {
+    let values = |spec: &Spec| {
+        [
+            ("goals.gates", json!(spec.checks.gates)),
+            ("goals.max_turns", json!(spec.limits.turns)),
+            ("goals.max_cost", json!(spec.limits.cost_usd)),
+        ]
+    };
+    for (old, (key, value)) in values(before).into_iter().zip(values(after)) {
+        if old.1 != value {
+            flags.set(key, Some(value).filter(|value| !value.is_null()));
+        }
+    }
+    flags
 }
 
 fn number<T: FromStr>(text: &str, what: &str) -> Result<Option<T>, Problem> {
@@ -98,11 +125,14 @@ pub(super) async fn create(
         ),
     };
     let spec = fields.apply(spec, true)?;
+    // What was typed, even where it is what the node has anyway.
+    let bare = Spec::default();
+    let flags = given(Config::default(), &bare, &fields.apply(bare.clone(), true)?);
     LocalOutfit::default().preflight(&spec).await?;
     if !spec.is_scheduled() {
         drop(desk.home.lock_folder(&spec.folder)?);
     }
-    let goal = desk.create(Origin::Owner, spec, Default::default()).await?.goal;
+    let goal = desk.create(Origin::Owner, spec, Extra { flags, ..Extra::default() }).await?.goal;
     if !goal.spec().is_scheduled()
         && let Err(Problem(status, why)) = site.anet(&desk, &["run", "--detach", "--resume", goal.id()]).await
     {
@@ -139,16 +169,8 @@ pub(super) async fn edit(
             .await
             .or_else(|error| if error.may_pass() { Ok(()) } else { Err(error) })?;
     }
-    let outdated = [
-        ("goals.gates", spec.checks.gates != old.checks.gates),
-        ("goals.max_cost", spec.limits.cost_usd != old.limits.cost_usd),
-    ];
-    desk.command(Origin::Owner, &which.id, &[Command::amend(old, spec)], None).await?;
-    desk.change_flags(&which.id, |mut flags| {
-        outdated.iter().filter(|(_, is_so)| *is_so).for_each(|(key, _)| flags.set(key, None));
-        flags
-    })
-    .await?;
+    desk.command(Origin::Owner, &which.id, &[Command::amend(old, spec.clone())], None).await?;
+    desk.change_flags(&which.id, |flags| given(flags, old, &spec)).await?;
     let _ = desk.sync().await;
     Ok(Redirect::to(&site.url(&goal_path(&which.id))))
 }
