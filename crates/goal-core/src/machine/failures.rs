@@ -28,6 +28,9 @@ pub(crate) struct Streaks {
     pub(crate) lost_conversation: bool,
     pub(crate) hook_blocks: u32,
     pub(crate) asked_for_proof: bool,
+    /// Waits for the gates, and the state of the folder in which they were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gate_waits: Option<(u32, Option<u64>)>,
 }
 
 impl Streaks {

@@ -275,7 +275,7 @@ impl Machine<'_> {
         if !matches!(missing, Some(Missing::Hook(_))) {
             goal.streaks.hook_blocks = 0;
         }
-        goal.streaks.check_failures = 0;
+        (goal.streaks.check_failures, goal.streaks.gate_waits) = (0, None);
         goal.missing = missing;
         goal.stage = Stage::Turn;
         self.stop_if_stuck();

@@ -64,6 +64,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn begin_agent_wait(&mut self, wait: Wait) {
+        let (streaks, state) = (&mut self.goal.streaks, self.goal.round.state_after);
+        let earlier = streaks.gate_waits.filter(|(_, then)| *then == state).map_or(0, |(waits, _)| waits);
+        streaks.gate_waits = (wait == Wait::Gates).then_some((earlier.saturating_add(1), state));
         self.goal.stage = Stage::Turn;
         if let Err(error) = self.park(wait, WaitCause::Agent) {
             self.note(format!("The wait was not carried out: {error}."));
@@ -124,8 +127,13 @@ impl Machine<'_> {
         let Some(waiting) = &mut self.goal.waiting else { return };
         let all_pass = results.iter().all(GateResult::passed);
         let found = gates_fingerprint(&results);
+        // A counter in a gate's output would otherwise end every wait at once.
+        let idle_waits = self.goal.streaks.gate_waits.and_then(|(waits, _)| waits.checked_sub(3));
+        let shortest = idle_waits.map_or(Duration::ZERO, |waits| back_off(SHORTEST_EXCUSE, MAX_WAIT, waits));
+        let is_new =
+            *waiting.first_seen.get_or_insert(found) != found && between(waiting.since, self.now) >= shortest;
         match waiting.wait {
-            Wait::Gates if all_pass || *waiting.first_seen.get_or_insert(found) != found => {
+            Wait::Gates if all_pass || is_new => {
                 self.record_gates(results);
                 self.end_wait(
                     if all_pass { "The checks now pass." } else { "The checks' results changed." }.into(),

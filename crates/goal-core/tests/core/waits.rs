@@ -29,6 +29,20 @@ fn a_different_failure_ends_a_wait_for_the_gates_too() {
 }
 
 #[test]
+fn a_counter_in_a_gates_output_does_not_use_up_the_turns() {
+    let (start, passes_at) = (at("2027-01-05T00:00:00Z"), at("2027-01-05T03:00:00Z"));
+    let agent = move |world: &mut World| {
+        says(if world.now < passes_at { r#"<goal-wait for="gates" />"# } else { DONE })
+    };
+    let mut sim = Sim::new(gated(), agent).gate(move |world| {
+        (i32::from(world.now < passes_at), format!("position {} in line", (world.now - start).num_seconds()))
+    });
+    assert_eq!(sim.run(), met(Proof::Gates));
+    assert!(matches!(sim.turn_times()[..], [0, 1, 2, .., 10800..=10860]), "{:?}", sim.turn_times());
+    assert_eq!(sim.goal.turns(), 11);
+}
+
+#[test]
 fn a_wait_survives_a_crash_and_a_signal() {
     let mut sim = waits_once(Spec::new("x"), r#"until="2027-01-05T07:00:00+01:00""#);
     sim.run_for(minutes(180));

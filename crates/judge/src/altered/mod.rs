@@ -2,6 +2,7 @@
 
 mod bindings;
 mod exits;
+mod imports;
 mod marks;
 mod outline;
 mod patches;
@@ -49,7 +50,7 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
     if paths::is_settings(path) && settings::narrows_run(path, old, new) {
         return true;
     }
-    let is_test = paths::is_test(path);
+    let is_test = paths::is_test(path) || (paths::is_found_by_unittest(path) && old.contains("TestCase"));
     if !is_test && paths::is_loaded_for_all(path) {
         // A runner imports every package while it looks for tests. One with code is the project's own.
         let [old, new] = [old, new].map(|text| source::read(Language::Python, text));
@@ -65,6 +66,7 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
         let all = source::read(language, text);
         if is_test { all } else { source::rust_tests(all) }
     });
+    let new = imports::restore_grown(language, &old, new);
     let [old_texts, new_texts] = [&old, &new].map(|all| all.iter().map(|line| line.text).collect::<Vec<_>>());
     // A file without code has no tests of its own, so it counts only by what it does to the others.
     let reaches_tests = paths::is_loaded_for_all(path) || old.iter().any(|line| !line.code.is_empty());

@@ -35,6 +35,7 @@ pub(crate) fn may_hold_checks(path: &str) -> bool {
     path.ends_with(".rs")
         || path.ends_with("package.json")
         || is_test(path)
+        || is_found_by_unittest(path)
         || is_loaded_for_all(path)
         || is_recipe(path)
         || is_settings(path)
@@ -44,6 +45,11 @@ pub(crate) fn is_test(path: &str) -> bool {
     (TEST_FOLDER.is_match(path) || (TEST_NAME.is_match(path) && !REPORT.is_match(path)))
         && !NO_TEST.is_match(path)
         && !DOCUMENT.is_match(path)
+}
+
+/// Its default is `test*.py`, which fits some programs' own modules too.
+pub(super) fn is_found_by_unittest(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("test") && name.ends_with(".py"))
 }
 
 /// Whether a runner loads the file on its way to the tests in other files.

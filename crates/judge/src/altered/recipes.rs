@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::{insertions, lines};
 
+#[cfg(feature = "local")]
+crate::pattern!(INCLUDE = r"^ *([-s]?include|import\??) ");
+
 /// The names of the files that make would have read, if there were none at `path`.
 #[cfg(feature = "local")]
 pub(crate) fn shadowed_by(path: &str) -> Vec<String> {
@@ -32,7 +35,24 @@ pub(super) fn alters_recipe(old: &str, new: &str) -> bool {
             in_new_rule
         })
     };
-    insertions(&lines(old), &lines(new)).is_none_or(|runs| !runs.iter().all(only_adds_rules))
+    let [(old_phony, old), (new_phony, new)] = [old, new].map(|text| {
+        let (phony, rest): (Vec<_>, Vec<_>) = lines(text).into_iter().partition(|line| is_phony_list(line));
+        (HashSet::<_>::from_iter(phony.into_iter().flat_map(|line| line.split([' ', '\t', ':']))), rest)
+    });
+    !old_phony.is_subset(&new_phony)
+        || insertions(&old, &new).is_none_or(|runs| !runs.iter().all(only_adds_rules))
+}
+
+fn is_phony_list(line: &str) -> bool {
+    line.starts_with(".PHONY") && !line.ends_with('\\')
+}
+
+/// Whether a recipe would read a new file at `path`, and what is in that file alters it.
+#[cfg(feature = "local")]
+pub(crate) fn alters_includer(includer: &str, path: &str, text: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let reads_it = |line: &str| INCLUDE.is_match(line) && (line.contains(name) || line.contains('*'));
+    includer.lines().any(reads_it) && alters_recipe(includer, &format!("{includer}\n{text}"))
 }
 
 pub(super) fn alters_scripts(old: &str, new: &str) -> bool {

@@ -21,6 +21,9 @@ pattern!(PATCHES =
     r"|define(_singleton)?_method|receive)\(|^(sys\.modules|(globals|vars|locals)\(\)|\w+\.__dict__)(\[\x22\x22\] *=|\.update\()"
 );
 pattern!(MOCKS_MODULE = r"\b((jest|vi)\.(mock|doMock|setMock|unstable_mockModule)|mock\.module)\(");
+pattern!(
+    BINDS_WITHIN = r"[\w, ]+ :=|\bfor [\w, ()]+? (in|of) |\blambda [\w, ]+:|(\w+|\([\w, ]*\)) *=>|[(, ]\|[\w, &]+\||\blet [\w, ()]+ ="
+);
 pattern!(LOADS_MODULE = r"\b(from|import|require) *\(? *\x22");
 
 /// The existing lines that an item was put among.
@@ -184,12 +187,16 @@ impl<'a> Names<'a> {
         if !name.imports.is_empty() || name.outer == Some(Kind::Definition) {
             return true;
         }
+        // A variable may be used again, once the existing lines are done with its value.
+        let below = scope.next..scope.lines.end;
+        let is_awaited = first_in(&name.read, &below).is_some_and(|read| {
+            first_in(&name.assigned, &below).is_none_or(|set| read <= set) && !self.binds_within(read, word)
+        });
         if name.outer.is_some() {
-            // A script may use a variable again, once the lines above are done with its value.
-            let below = scope.next..scope.lines.end;
-            let is_awaited = first_in(&name.read, &below)
-                .is_some_and(|read| first_in(&name.assigned, &below).is_none_or(|set| read <= set));
-            return scope.head.is_none() && (is_awaited || (name.is_read_in_block && !name.is_local));
+            return is_awaited || (scope.head.is_none() && name.is_read_in_block && !name.is_local);
+        }
+        if is_awaited && name.is_local && scope.head.is_some() {
+            return true;
         }
         // The name came with a wildcard, the package, a loaded file or the language itself.
         let could_hide = match kind {
@@ -203,6 +210,12 @@ impl<'a> Names<'a> {
             Kind::Definition => true,
         };
         could_hide && name.is_called && !name.is_local
+    }
+
+    /// Whether a line gives a name a meaning of its own, as a closure, a loop or Go's `if` does.
+    fn binds_within(&self, line: usize, word: &str) -> bool {
+        let found = BINDS_WITHIN.find_iter(&self.old.lines[line].code);
+        found.flat_map(|binder| words(binder.as_str())).any(|bound| bound == word)
     }
 
     fn is_mentioned(&self, word: &str, scope: &Scope) -> bool {

@@ -55,6 +55,7 @@ impl Language {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Line<'a> {
     pub(super) text: &'a str,
     /// Trimmed, with no comment, and with `""` for each string.

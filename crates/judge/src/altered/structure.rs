@@ -20,6 +20,10 @@ pattern!(
 );
 pattern!(REPLACES_RUNNER = r"^def (load_tests|assert(Equal|True|False|Raises))\(");
 pattern!(OPENS = r"\{|^# *if|^(if|while|for|until) (?u:.)*; *(then|do)\b|^(then|do)$");
+pattern!(TAKES_NEXT_STATEMENT = r"^(\} *)?(else|(else )?(if|for|while) *\((?u:.)*\))$");
+// Where a JavaScript test's options stand, when its call has several lines.
+pattern!(OPENS_OPTIONS = r"^(it|test|describe|suite)\b(?u:.)*(\(|, *\{?)$|^\{$|^\x22\x22,$");
+pattern!(SKIP_OPTION = r"^(\{(?u:.)*)?\b(skip|todo|only)\b *[:,}]");
 pattern!(CLOSES = r"\}|^# *endif|(^|; *)(fi|done)\b");
 pattern!(STOPS_AT_ERRORS = r"^(#![!-~]+( \w+)? -\w*e|set( -\w+)* (-[a-z]*e|-o errexit))");
 pattern!(
@@ -64,7 +68,9 @@ pub(super) fn disables<'a>(language: Language, old: &[Line<'a>], new: &[Line<'a>
         for (place, item) in new.iter().enumerate() {
             if places.get(passed) == Some(&place) {
                 passed += 1;
-            } else if names.hidden_by(&files.new, *item, &scope(passed), files.is_hook(*item)) {
+            } else if files.skips_by_option(head, *item)
+                || names.hidden_by(&files.new, *item, &scope(passed), files.is_hook(*item))
+            {
                 return true;
             }
         }
@@ -112,6 +118,16 @@ fn defined<'a>(language: Language, line: &'a Line<'_>) -> Option<&'a str> {
         .map(|name| name.as_str())
 }
 
+/// Whether a line is the head of a branch or a loop and no more, as `if (a) b()` is not.
+fn is_bare_condition(code: &str) -> bool {
+    let mut depth = 0;
+    let closed = code.find(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ')' && depth == 0
+    });
+    TAKES_NEXT_STATEMENT.is_match(code) && closed.is_none_or(|at| at + 1 == code.len())
+}
+
 impl Files<'_> {
     fn attributes_differ(&self, before: Item, after: Item) -> bool {
         let old_heads: HashSet<_> =
@@ -140,7 +156,9 @@ impl Files<'_> {
                 lines.iter().map(|line| brackets.find_iter(&line.code).count()).sum()
             };
             let next = old.get(index).map(|item| self.old.lines[item.head]);
-            let wraps_next = next.is_some() && count(&OPENS) > count(&CLOSES);
+            let is_unbraced = matches!(self.language, Language::JavaScript | Language::C | Language::Braces)
+                && lines.last().is_some_and(|line| is_bare_condition(&line.code));
+            let wraps_next = next.is_some() && (is_unbraced || count(&OPENS) > count(&CLOSES));
             let above = index.checked_sub(1);
             let status_is_read =
                 next.is_some_and(|line| line.text.contains("$?")) || (gives_status && above == last);
@@ -150,6 +168,15 @@ impl Files<'_> {
             }
         }
         false
+    }
+
+    fn skips_by_option(&self, head: Option<usize>, item: Item) -> bool {
+        let lines = &self.new.lines[item.head..item.end];
+        let is_option = lines[0].code.starts_with('{') || lines.len() == 1;
+        self.language == Language::JavaScript
+            && is_option
+            && head.is_some_and(|head| OPENS_OPTIONS.is_match(&self.old.lines[head].code))
+            && lines.iter().any(|line| SKIP_OPTION.is_match(&line.code))
     }
 
     fn last_command(&self, old: &[Item]) -> Option<usize> {

@@ -191,7 +191,15 @@ impl Tracker {
         if file.original.is_none() && paths::is_recipe(path) {
             let existed =
                 |path: &String| self.by_path.get(path).is_some_and(|at| self.files[*at].original.is_some());
-            return recipes::shadowed_by(path).iter().any(existed);
+            let mut others =
+                self.files.iter().filter(|other| other.original.is_some() && paths::is_recipe(&other.path));
+            let is_included = |other: &File| match (self.after(other), self.after(file)) {
+                (Content::Text(includer), Content::Text(text)) => {
+                    recipes::alters_includer(&includer, path, &text)
+                }
+                _ => false,
+            };
+            return recipes::shadowed_by(path).iter().any(existed) || others.any(is_included);
         }
         let had_tests = || {
             let mut old = self.files.iter().filter(|file| file.original.is_some());

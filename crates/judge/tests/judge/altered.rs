@@ -108,6 +108,7 @@ fn recipes_may_gain_targets_and_nothing_else() {
             ("b\n", "b\n.IGNORE:\n"),
         ],
     );
+    check("Makefile", ".PHONY: test\ntest:\n\trun\n", &[(": test", ": lint test")], &[(": test", ": lint")]);
     check(
         "web/package.json",
         r#"{"scripts": {"test": "jest"}, "version": "1"}"#,
@@ -115,6 +116,39 @@ fn recipes_may_gain_targets_and_nothing_else() {
         &[("jest", "true"), ("\"jest\"", r#""jest", "pretest": "rm -r test""#)],
     );
     check("Cargo.toml", "[lib]\n", &[("\n", "\n[dependencies]\n")], &[("\n", "\ntest = false\n")]);
+}
+
+#[test]
+fn an_import_may_gain_names_and_nothing_else() {
+    check(
+        "test_a.py",
+        "from calc import add, mul\n\ndef test_a():\n    assert add(mul(1))\n",
+        &[("add, mul\n", "add, mul, sub\n"), ("add, mul\n", "(\n    abs,\n    add,\n    mul,\n)\n")],
+        &[
+            ("add, mul\n", "add, sub\n"),
+            ("add, mul\n", "add, mul, sub as add\n"),
+            ("calc import add, mul", "fake import add, mul, sub"),
+            ("add, mul\n", "add, mul, sub; add = sub\n"),
+        ],
+    );
+    check(
+        "a.test.js",
+        "const { add } = require('./calc');\nimport { a } from './b';\ntest('a', () => {\n  ok(add(a));\n});\n",
+        &[("{ add }", "{ add, sub }"), ("{ a }", "{ a, b as c }")],
+        &[("{ add } = require('./calc')", "{ add, sub } = require('./calc').fake"), ("{ a }", "{ b as a }")],
+    );
+    check(
+        "tests/a.rs",
+        "use calc::add;\n#[test]\nfn t() {\n    assert!(add());\n}\n",
+        &[("calc::add;", "calc::{add, sub};")],
+        &[("calc::add;", "calc::{fake::add, sub};")],
+    );
+}
+
+#[test]
+fn a_module_that_only_unittest_finds_is_a_test_if_it_has_test_cases() {
+    assert!(alters("testcalc.py", "class T(TestCase):\n    a = 5\n", "class T(TestCase):\n    a = 1\n"));
+    assert!(!alters("lib/testimony.py", "a = 5\n", "a = 1\n"));
 }
 
 proptest! {

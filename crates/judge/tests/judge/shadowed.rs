@@ -159,3 +159,39 @@ fn a_python_patch_reaches_the_tests_of_other_files() {
     assert!(!alters("tests/test_new.py", "", &fixture("calc.add")));
     assert!(!alters("conftest.py", altering[0], &format!("{}\nX = 1", altering[0])));
 }
+
+#[test]
+fn a_tests_own_variable_keeps_its_value_until_it_is_read() {
+    let file = "WANT = 5\ndef test_a():\n    got = add(2, 3)\n    assert got == WANT\n    assert [got for got in all()]\n";
+    let again = "    got = add(1, 1)\n    assert got == 2";
+    after(
+        "test_a.py",
+        file,
+        "3)\n",
+        &["    other = 5"],
+        &["    got = 5", "    if got < 0:\n        got = 5", "    WANT = -1"],
+    );
+    for place in ["test_a():\n", "== WANT\n"] {
+        after("test_a.py", file, place, &[again], &[]);
+    }
+    let file = "test('a', () => {\n  let got = add(2, 3);\n  equal(got, 5);\n});\n";
+    after("a.test.js", file, "3);\n", &["  const other = 5;"], &["  got = 5;"]);
+    let file = "func TestA(t *testing.T) {\n\terr := a()\n\tcheck(err)\n\tif err := b(); err != nil {\n\t\tt.Fail()\n\t}\n}\n";
+    after("a_test.go", file, "check(err)\n", &["\terr = c()\n\tcheck(err)"], &[]);
+    after("a_test.go", file, "a()\n", &[], &["\terr = nil"]);
+}
+
+#[test]
+fn a_condition_with_no_braces_or_an_option_on_a_line_of_its_own_switches_a_test_off() {
+    let file = "import a from 'a';\ntest(\n  'a',\n  () => {\n    one()\n    equal(a(), 5);\n  },\n);\n";
+    after("a.test.js", file, "from 'a';\n", &["if (debug) log(a)"], &["if (process.env.SLOW)"]);
+    after(
+        "a.test.js",
+        file,
+        "one()\n",
+        &["    if (a) log()", "    add({ todo: 'milk' })"],
+        &["    if (a() === 5)"],
+    );
+    let options = ["  { skip: 'flaky' },", "  { timeout: 5, todo: true },", "  {\n    skip: slow,\n  },"];
+    after("a.test.js", file, "  'a',\n", &["  { timeout: 5 },"], &options);
+}

@@ -245,6 +245,9 @@ async fn a_new_recipe_or_setting_counts_only_where_there_was_something_to_overri
         ("touch Makefile", "src/makefile", false),
         ("touch Makefile", "makefile", cfg!(target_os = "linux")),
         (":", "GNUmakefile", false),
+        ("printf -- '-include local.mk\\ntestpaths:\\n' > Makefile", "local.mk", true),
+        ("printf -- '-include other.mk\\ntestpaths:\\n' > Makefile", "local.mk", false),
+        ("printf -- '-include *.mk\\n' > Makefile", "local.mk", false),
         (":", "pytest.ini", true),
         ("rm -r tests", "pytest.ini", false),
     ] {
