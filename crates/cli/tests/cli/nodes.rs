@@ -361,3 +361,17 @@ fn a_nodes_active_goals_include_those_with_no_schedule() {
     sandbox.pids("../pid", 1);
     assert!(sandbox.ok(&["node", "list", "--json"]).contains(r#""active_goals": 2"#));
 }
+
+#[test]
+fn a_loop_whose_text_states_a_schedule_is_not_run_every_five_minutes() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let _node = sandbox.start_node();
+    sandbox.anet(&["node", "loop", "bot", "每天9点发日报"]).assert_error(
+        2,
+        "every 5m",
+        "--every \"daily 09:00\"",
+    );
+    sandbox.anet(&["node", "loop", "bot", "look every 2 hours"]).assert_error(2, "every 2h", "--every");
+    sandbox.ok(&["node", "loop", "bot", "daily report check"]);
+    assert_eq!(sandbox.goals().len(), 1);
+}

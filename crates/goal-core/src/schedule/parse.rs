@@ -11,7 +11,7 @@ use crate::{Timestamp, text};
 pub enum ScheduleError {
     /// No known spelling.
     #[error(
-        "`{0}` is not a schedule; write one like 5m, 1h30m, daily 09:00, mon,wed,fri 18:30 or cron 0 2 * * *"
+        "`{0}` is not a schedule; write one like 5m, 1h30m, daily 09:00, 每天9点, mon,wed,fri 18:30 or cron 0 2 * * *"
     )]
     Unreadable(String),
     /// An interval under a minute.

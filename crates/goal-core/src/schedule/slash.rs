@@ -20,9 +20,15 @@ static OPENING_PERIOD: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:sec|second|min|minute|hour|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?day",
         r"|night|morning|evening|week|fortnight|month|year)s?\b",
         r"|(?:nightly|(?:bi)?weekly|monthly|yearly)\b",
-        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年))",
+        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年)[一二三四五六日末]?|工作日|(?:周|星期)[一二三四五六日末])",
     ))
 });
+
+/// Before a length of time, these make it part of the task, as in `sum up the last 24 hours`.
+const SPAN_WORDS: [&str; 8] = [" last", " past", " next", " previous", " within", "最近", "过去", "未来"];
+/// Common names of zones that the IANA database does not have.
+const ZONE_NAMES: [&str; 14] =
+    ["PST", "PDT", "PT", "MDT", "CST", "CDT", "EDT", "ET", "BST", "CEST", "IST", "JST", "KST", "AEST"];
 
 impl Schedule {
     /// Splits a text into its schedule and its task. A leading schedule wins, and the rest is left as
@@ -43,7 +49,14 @@ impl Schedule {
         Schedule::split_within(text, usize::MAX, zone, now)
     }
 
-    /// The same where a schedule is optional, so that only a leading one counts.
+    /// The schedule that opens or closes a text with an outright `every` or `每`, if one does.
+    pub fn stated_in(text: &str, zone: Tz, now: Timestamp) -> Option<Schedule> {
+        let ((schedule, task), text) = (Schedule::split(text, zone, now).ok()?, text.trim());
+        let spelling = text.strip_suffix(&task).or(text.strip_prefix(&task))?.to_lowercase();
+        (spelling.contains("every") || spelling.contains('每')).then_some(schedule)
+    }
+
+    /// The same as [`Schedule::split`] where a schedule is optional, so that only a leading one counts.
     pub(crate) fn split_leading(
         text: &str,
         zone: Tz,
@@ -74,6 +87,11 @@ impl Schedule {
             }
         }
 
+        found.retain(|found| {
+            let is_length = !text[found.span.clone()].starts_with(char::is_alphabetic);
+            !(is_length && SPAN_WORDS.iter().any(|word| text[..found.span.start].trim_end().ends_with(word)))
+        });
+
         let leads = |found: &&Found| found.span.start == 0;
         let trails = |found: &&Found| !text[found.span.end..].contains(char::is_alphanumeric);
         let worded: Vec<_> = found
@@ -101,7 +119,9 @@ impl Schedule {
         };
         let schedule = chosen.schedule.clone()?;
         let (before, after) = (text[..chosen.span.start].trim_end(), text[chosen.span.end..].trim_start());
-        if let Some(stray) = stray_part(&schedule, before, after) {
+        if let Some(stray) =
+            stray_part(&schedule, before, after).or_else(|| continuation(&schedule, &text[chosen.span.end..]))
+        {
             return Err(ScheduleError::Stray(one_line(stray, 20)));
         }
         let task = match (before, after.contains(char::is_alphanumeric)) {
@@ -119,7 +139,7 @@ fn stray_part<'a>(schedule: &Schedule, before: &'a str, after: &'a str) -> Optio
     if schedule.timezone().is_some() {
         let name = next.trim_end_matches([',', ':']);
         let is_zone = name.contains('/') || name.chars().all(|c| c.is_ascii_uppercase());
-        return (is_zone && parse_zone(name).is_ok()).then_some(name);
+        return (is_zone && (parse_zone(name).is_ok() || ZONE_NAMES.contains(&name))).then_some(name);
     }
     let is_time =
         |text: &str| Schedule::parse(&format!("daily {text}"), Tz::UTC, Timestamp::UNIX_EPOCH).is_ok();
@@ -129,6 +149,21 @@ fn stray_part<'a>(schedule: &Schedule, before: &'a str, after: &'a str) -> Optio
     });
     let time = hour.or(Some(previous).filter(|word| !word.is_empty() && is_time(word)));
     time.filter(|_| *schedule == Schedule::Interval { interval_ms: 86_400_000 })
+}
+
+/// Words straight after the schedule that carry it on: a second time, the days of an interval, or the 后
+/// that makes a length a delay.
+fn continuation<'a>(schedule: &Schedule, rest: &'a str) -> Option<&'a str> {
+    static OF_A_TIME: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)\A\s*(?:(?:and(?: at)?|[和、])\s*(?:[上下]午|晚上)?\d+\s*(?::\d|[ap]m\b|点)|[一三]刻)")
+    });
+    static OF_AN_INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\A(?:\s+on (?:week(?:day|end)|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s\b|[之以]?后(?:[^台端]|\z))",
+        )
+    });
+    let words = if schedule.timezone().is_some() { &OF_A_TIME } else { &OF_AN_INTERVAL };
+    words.find(rest).map(|words| words.as_str().trim())
 }
 
 /// A piece of the text that is a schedule, or is clearly meant as one.

@@ -24,9 +24,9 @@ pub struct LoopArgs {
     node: String,
     /// What to do at each wake
     text: String,
-    /// Its schedule
-    #[arg(long, default_value = "5m", value_name = "SPELLING", allow_hyphen_values = true)]
-    every: String,
+    /// Its schedule [default: 5m]
+    #[arg(long, value_name = "SPELLING", allow_hyphen_values = true)]
+    every: Option<String>,
 }
 
 /// Send a running node, here or on a hub, a message, and print its reply
@@ -47,7 +47,13 @@ pub async fn start_loop(machine: &Machine, args: LoopArgs) -> Result<(), Error> 
         Way::Socket(desk) => desk.setup().await?.settings.zone(),
         Way::Hub(..) => goal_sched::machine_zone(),
     };
-    let schedule = Schedule::parse(&args.every, zone, system_time())?;
+    let schedule = Schedule::parse(args.every.as_deref().unwrap_or("5m"), zone, system_time())?;
+    if let (None, Some(named)) = (&args.every, Schedule::stated_in(&args.text, zone, system_time()))
+        && named != schedule
+    {
+        let cause = format!("the text says `{named}`, but without --every a loop runs every 5m");
+        return Err(Error::usage(cause, format!("add --every \"{named}\", or --every 5m")));
+    }
     let (spelling, task) = (schedule.to_string().trim_start_matches("every ").to_owned(), args.text.trim());
     // A colon keeps the start of the text from being read as part of the schedule.
     let is_clear = Schedule::split(&format!("{spelling} {task}"), Tz::UTC, system_time())
