@@ -103,7 +103,7 @@ impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Error {
         let next_step = match refusal {
             Refusal::Spec(error) => return error.into(),
-            Refusal::Terminal(_) => "start a new goal with `anet run`",
+            Refusal::Terminal(_) => "start a new goal with `anet run` or `anet goal add`",
             Refusal::NotActive(_) => "`anet goal show` says why, and how to resume it",
             Refusal::Forbidden { .. } => {
                 "this command was started by a turn or a check; ask the goal's owner to run it"

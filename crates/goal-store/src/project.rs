@@ -126,6 +126,15 @@ impl Project {
         Some(read_text(open_if_present(&path).ok()??, &path, 200).ok()?.trim().to_owned())
     }
 
+    /// Makes the worktrees of the project that was at `old` this one's, and says whether there were any.
+    pub fn take_over_worktrees(&self, home: &Home, old: &Path) -> Result<bool, StoreError> {
+        let entries = fs::read_dir(home.worktrees()).into_iter().flatten().flatten();
+        let mut owners = Vec::from_iter(entries.map(|entry| owner_file(&entry.path())));
+        owners.retain(|file| fs::read(file).is_ok_and(|root| root == old.as_os_str().as_encoded_bytes()));
+        owners.iter().try_for_each(|file| replace(file, self.root.as_os_str().as_encoded_bytes()))?;
+        Ok(!owners.is_empty())
+    }
+
     /// A new place for a git worktree, which will count as part of this project.
     pub fn place_worktree(&self, home: &Home, name: &str) -> Result<PathBuf, StoreError> {
         create_private_folder(&home.worktrees())?;

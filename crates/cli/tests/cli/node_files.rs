@@ -311,3 +311,42 @@ fn what_a_goal_was_given_itself_outlasts_the_nodes_settings_and_the_node() {
     assert!(shown.contains("echo mine") && shown.contains("7 turns"), "{shown}");
     assert!(sandbox.ok(&["goal", "show", &follows]).contains("echo theirs"));
 }
+
+#[test]
+fn a_pasted_record_does_not_overwrite_its_original() {
+    let sandbox = Sandbox::with_node("true", &[]);
+    let id = sandbox.add("original", &[]);
+    let mut both: Value = serde_json::from_str(&sandbox.read(GOALS)).unwrap();
+    let mut copy = both["goals"][0].clone();
+    copy["text"] = "copy".into();
+    both["goals"].as_array_mut().unwrap().push(copy);
+    sandbox.write(GOALS, both.to_string());
+    assert!(sandbox.anet(&["goal", "list"]).stderr.contains("two records have this id"));
+    assert_eq!(sandbox.show(&id)["text"], "original");
+}
+
+#[test]
+fn a_copied_run_keeps_its_agent_protection_and_limits() {
+    let mut sandbox = Sandbox::new();
+    sandbox.run(BUSY, &["--max", "1", "--protect", "answer"]);
+    sandbox.sh("cp -r . ../copy");
+    sandbox.project = sandbox.top.join("copy");
+    sandbox.ok(&["trust", "--yes"]);
+    assert_eq!(sandbox.resume(&[]).outcome(), "3 paused turn_limit after 2");
+    let shown = sandbox.ok(&["goal", "show", &sandbox.newest_id()]);
+    assert!(shown.lines().any(|line| line.split_whitespace().eq(["Protected", "answer"])), "{shown}");
+}
+
+#[test]
+fn a_worktree_follows_its_project_to_a_new_place() {
+    let mut sandbox = Sandbox::new();
+    let gate = format!("test -e {}/nothing", sandbox.project.display());
+    let ran = sandbox.run(BUSY, &["--max", "1", "--worktree", "--gate", &gate]);
+    assert!(ran.stderr.contains("not the worktree"), "{}", ran.stderr);
+    sandbox.sh("mv $PWD ../moved");
+    sandbox.project = sandbox.top.join("moved");
+    let worktree = sandbox.goals()[0]["folder"].as_str().unwrap().to_owned();
+    assert!(
+        sandbox.sh(&format!("cd {worktree}; git status >/dev/null; $ANET node list")).contains("default")
+    );
+}

@@ -52,13 +52,15 @@ impl Locked<'_> {
         records: &[Value],
     ) -> Result<Taken, StoreError> {
         let (mut taken, restores) = (Taken::default(), matches!(source, Source::Import(_)));
-        // Of two records with one id, the last counts.
-        let mut ids = HashSet::new();
-        let latest: Vec<_> = records
-            .iter()
-            .rev()
-            .filter(|record| record["goal_id"].as_str().is_none_or(|id| ids.insert(id)))
-            .collect();
+        // Of two new records with one id, the last counts.
+        let (mut ids, mut twins) = (HashSet::new(), HashSet::new());
+        let mut latest = Vec::new();
+        for record in records.iter().rev() {
+            match record["goal_id"].as_str() {
+                Some(id) if !ids.insert(id) => drop(twins.insert(id)),
+                _ => latest.push(record),
+            }
+        }
         for record in latest.into_iter().rev() {
             let name = one_line(record["goal_id"].as_str().unwrap_or("?"), 36);
             let result = match Incoming::read(record, setup.settings.zone(), self.desk.now()) {
@@ -71,6 +73,9 @@ impl Locked<'_> {
                         self.restore(setup, known, &mut taken).await.map(|()| Vec::new())
                     }
                     Ok(known) if known.archived || restores => Ok(Vec::new()),
+                    Ok(_) if twins.contains(&*incoming.id) => {
+                        Ok(vec!["two records have this id; give the copy a goal_id of its own".into()])
+                    }
                     Ok(known) => self.merge(setup, source, &known, incoming, record).await,
                     Err(StoreError::NoGoal(_)) => {
                         self.import(setup, source, incoming, None, &mut taken).await
@@ -103,8 +108,12 @@ impl Locked<'_> {
         }
         // A record does not show the limits, checks and agent that the goal was given itself.
         let template = NodeState::load(&**store, &original.node).await?.and_then(|state| state.template);
-        let own = template.map(|template| original.goal.spec().clone().rebased(&template, &setup.template));
-        self.import(setup, source, Incoming { id, ..incoming }, own.filter(Spec::is_scheduled), taken).await
+        let own = original.goal.spec().clone();
+        let own = match own.is_scheduled() {
+            true => template.map(|template| own.rebased(&template, &setup.template)),
+            false => Some(own),
+        };
+        self.import(setup, source, Incoming { id, ..incoming }, own, taken).await
     }
 
     async fn import(
@@ -187,7 +196,7 @@ fn specs(setup: &Setup, incoming: &Incoming, original: Option<Spec>) -> (Spec, S
     let mut admitted = Spec { pace: plain_pace, ..wanted.clone() };
     admitted.checks.gates.clone_from(&template.checks.gates);
     if let Some(Spec { limits, agent, notify, checks, .. }) = original {
-        let judge = checks.judge.clone().or(wanted.checks.judge);
+        let judge = checks.judge.clone().or(wanted.checks.judge.filter(|_| wanted.pace != Pace::Continuous));
         let checks = Checks { gates: wanted.checks.gates, judge, ..checks };
         wanted = Spec { limits, agent, notify, checks, ..wanted };
     }

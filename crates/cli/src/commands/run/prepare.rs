@@ -117,6 +117,12 @@ async fn add_worktree(
         Error::new(Exit::Error, error, "a worktree starts from the last commit, so make one first")
     })?;
 
+    for gate in spec.checks.gates.iter().filter(|gate| gate.contains(&*root.to_string_lossy())) {
+        let gate = text::inline_code(gate);
+        crate::ui::warn(format!(
+            "the gate {gate} names your checkout, not the worktree that the agent edits"
+        ));
+    }
     let inside = spec.folder.strip_prefix(root).unwrap_or(Path::new(""));
     let folder: PathBuf = worktree.join(inside).components().collect();
     if let Err(error) = preflight(&Spec { folder: folder.clone(), ..spec.clone() }).await {
