@@ -1,5 +1,6 @@
 //! When a scheduled goal wakes.
 
+mod doubts;
 mod parse;
 mod slash;
 

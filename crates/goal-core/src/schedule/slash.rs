@@ -1,34 +1,14 @@
 //! Finding the schedule in a line such as `5m check the queue`.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use super::{Schedule, ScheduleError, Tz, parse_zone};
-use crate::text::{one_line, pattern};
+use super::{Schedule, ScheduleError, Tz, doubts};
+use crate::text::one_line;
 use crate::{MAX_OBJECTIVE_BYTES, Timestamp};
 
 /// No spelling has more pieces than this, or is longer.
 const MOST_PIECES: usize = 12;
 const LONGEST: usize = 100;
-
-/// An opening that is plainly meant as a schedule, such as `every other day`, `weekly` or `每周一`.
-static OPENING_PERIOD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)\A(?:(?:(?:every|each)(?:\s+\S{1,12}){0,2}?|(?:once|twice)\s+(?:an?|per))\s+",
-        r"(?:sec|second|min|minute|hour|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?day",
-        r"|night|morning|evening|week|fortnight|month|year)s?\b",
-        r"|(?:nightly|(?:bi)?weekly|monthly|yearly)\b",
-        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年)[一二三四五六日末]?|工作日|(?:周|星期)[一二三四五六日末])",
-    ))
-});
-
-/// Before a length of time, these make it part of the task, as in `sum up the last 24 hours`.
-const SPAN_WORDS: [&str; 8] = [" last", " past", " next", " previous", " within", "最近", "过去", "未来"];
-/// Common names of zones that the IANA database does not have.
-const ZONE_NAMES: [&str; 14] =
-    ["PST", "PDT", "PT", "MDT", "CST", "CDT", "EDT", "ET", "BST", "CEST", "IST", "JST", "KST", "AEST"];
 
 impl Schedule {
     /// Splits a text into its schedule and its task. A leading schedule wins, and the rest is left as
@@ -87,10 +67,7 @@ impl Schedule {
             }
         }
 
-        found.retain(|found| {
-            let is_length = !text[found.span.clone()].starts_with(char::is_alphabetic);
-            !(is_length && SPAN_WORDS.iter().any(|word| text[..found.span.start].trim_end().ends_with(word)))
-        });
+        found.retain(|found| !doubts::is_a_span(&text[..found.span.start], &text[found.span.clone()]));
 
         let leads = |found: &&Found| found.span.start == 0;
         let trails = |found: &&Found| !text[found.span.end..].contains(char::is_alphanumeric);
@@ -103,10 +80,10 @@ impl Schedule {
             (_, Some(trailing), _) if trailing.schedule.is_ok() => trailing,
             // Where any word may be the schedule, `every other day send the hourly figures` would run hourly.
             _ if words > 1
-                && let Some(period) = OPENING_PERIOD.find(text) =>
+                && let Some(period) = doubts::opening_period(text) =>
             {
-                let cause = Schedule::parse(period.as_str(), zone, now).err();
-                return Err(cause.unwrap_or(ScheduleError::Unreadable(one_line(period.as_str(), 60))));
+                let cause = Schedule::parse(period, zone, now).err();
+                return Err(cause.unwrap_or(ScheduleError::Unreadable(one_line(period, 60))));
             }
             (_, _, [only]) => only,
             (_, _, [first, second, ..]) => {
@@ -119,8 +96,8 @@ impl Schedule {
         };
         let schedule = chosen.schedule.clone()?;
         let (before, after) = (text[..chosen.span.start].trim_end(), text[chosen.span.end..].trim_start());
-        if let Some(stray) =
-            stray_part(&schedule, before, after).or_else(|| continuation(&schedule, &text[chosen.span.end..]))
+        if let Some(stray) = doubts::stray_part(&schedule, before, after)
+            .or_else(|| doubts::continuation(&schedule, &text[chosen.span.end..]))
         {
             return Err(ScheduleError::Stray(one_line(stray, 20)));
         }
@@ -131,39 +108,6 @@ impl Schedule {
         };
         if task.is_empty() { Err(ScheduleError::NoTask) } else { Ok((schedule, task)) }
     }
-}
-
-/// A time or a zone that stands right beside the schedule, and was surely meant as part of it.
-fn stray_part<'a>(schedule: &Schedule, before: &'a str, after: &'a str) -> Option<&'a str> {
-    let (previous, next) = (before.rsplit(' ').next()?, after.split_whitespace().next().unwrap_or_default());
-    if schedule.timezone().is_some() {
-        let name = next.trim_end_matches([',', ':']);
-        let is_zone = name.contains('/') || name.chars().all(|c| c.is_ascii_uppercase());
-        return (is_zone && (parse_zone(name).is_ok() || ZONE_NAMES.contains(&name))).then_some(name);
-    }
-    let is_time =
-        |text: &str| Schedule::parse(&format!("daily {text}"), Tz::UTC, Timestamp::UNIX_EPOCH).is_ok();
-    let hour = next.split_inclusive('点').next().filter(|hour| {
-        let is_part = |c: char| c.is_numeric() || "零一二两三四五六七八九十早晚上中下午凌晨".contains(c);
-        hour.strip_suffix('点').is_some_and(|hour| !hour.is_empty() && hour.chars().all(is_part))
-    });
-    let time = hour.or(Some(previous).filter(|word| !word.is_empty() && is_time(word)));
-    time.filter(|_| *schedule == Schedule::Interval { interval_ms: 86_400_000 })
-}
-
-/// Words straight after the schedule that carry it on: a second time, the days of an interval, or the 后
-/// that makes a length a delay.
-fn continuation<'a>(schedule: &Schedule, rest: &'a str) -> Option<&'a str> {
-    static OF_A_TIME: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)\A\s*(?:(?:and(?: at)?|[和、])\s*(?:[上下]午|晚上)?\d+\s*(?::\d|[ap]m\b|点)|[一三]刻)")
-    });
-    static OF_AN_INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)\A(?:\s+on (?:week(?:day|end)|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s\b|[之以]?后(?:[^台端]|\z))",
-        )
-    });
-    let words = if schedule.timezone().is_some() { &OF_A_TIME } else { &OF_AN_INTERVAL };
-    words.find(rest).map(|words| words.as_str().trim())
 }
 
 /// A piece of the text that is a schedule, or is clearly meant as one.
