@@ -84,11 +84,6 @@ impl Git {
         self.output("branch", &["-D", branch], &[]).await.map(drop)
     }
 
-    /// Points the repository's worktrees at it again, after it has been moved.
-    pub async fn repair_worktrees(&self) -> Result<(), GitError> {
-        self.output("worktree", &["repair"], &[]).await.map(drop)
-    }
-
     /// Whether git tracks anything at or under a path.
     pub async fn tracks(&self, path: &str) -> bool {
         self.output("ls-files", &["--", path], &[]).await.is_ok_and(|files| !files.is_empty())

@@ -50,7 +50,7 @@ pub fn alters_check(path: &str, before: &Content, after: &Content) -> bool {
     if paths::is_settings(path) && settings::narrows_run(path, old, new) {
         return true;
     }
-    let is_test = paths::is_test(path) || (paths::is_found_by_unittest(path) && old.contains("TestCase"));
+    let is_test = paths::is_test(path) || (paths::is_found_by_unittest(path) && old.contains("def test"));
     if !is_test && paths::is_loaded_for_all(path) {
         // A runner imports every package while it looks for tests. One with code is the project's own.
         let [old, new] = [old, new].map(|text| source::read(Language::Python, text));

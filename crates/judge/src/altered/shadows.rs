@@ -21,10 +21,20 @@ pattern!(PATCHES =
     r"|define(_singleton)?_method|receive)\(|^(sys\.modules|(globals|vars|locals)\(\)|\w+\.__dict__)(\[\x22\x22\] *=|\.update\()"
 );
 pattern!(MOCKS_MODULE = r"\b((jest|vi)\.(mock|doMock|setMock|unstable_mockModule)|mock\.module)\(");
-pattern!(
-    BINDS_WITHIN = r"[\w, ]+ :=|\bfor [\w, ()]+? (in|of) |\blambda [\w, ]+:|(\w+|\([\w, ]*\)) *=>|[(, ]\|[\w, &]+\||\blet [\w, ()]+ ="
+pattern!(BINDS_WITHIN =
+    r"[\w, ]+ :=|\bfor [\w, ()]+? (in|of) |\blambda [\w, ]+:|(\w+|\([\w, ]*\)) *=>|[(, ]\|[\w, &]+\||\blet [\w, ()]+ ="
+    r"|^if [\w., ]+ = |^[\w.]+(, [\w.]+)+ = |\bcatch *\(\w+"
+);
+pattern!(FOLLOWS_KEY = r"^(: |=(?u:[^=]))");
+pattern!(EXTENDS_LIST = r"^\w+ = (append\(|\w+ \+ \[|\[\.\.\.)");
+pattern!(BUILT_IN =
+    r"^(abs|all|any|bool|dict|float|int|isinstance|len|list|max|min|repr|round|set|sorted|str|sum|tuple|type"
+    r"|Array|Date|JSON|Math|Number|Object|String)$"
 );
 pattern!(LOADS_MODULE = r"\b(from|import|require) *\(? *\x22");
+
+/// How many lines after its assignment a test's variable is still followed.
+const FURTHEST_USE: usize = 200;
 
 /// The existing lines that an item was put among.
 pub(super) struct Scope {
@@ -153,6 +163,9 @@ impl<'a> Names<'a> {
         while index < item.end {
             let line = new.lines[index];
             let (mut bound, read_to) = bindings::at(self.language, new, index);
+            if EXTENDS_LIST.is_match(&line.code) {
+                bound.retain(|(word, _)| words(&line.code).filter(|other| other == word).count() < 2);
+            }
             if !leaks && index > item.head {
                 bound.retain(|(word, _)| line.code.starts_with(word.as_str()));
             }
@@ -190,16 +203,19 @@ impl<'a> Names<'a> {
         // A variable may be used again, once the existing lines are done with its value.
         let below = scope.next..scope.lines.end;
         let is_awaited = first_in(&name.read, &below).is_some_and(|read| {
-            first_in(&name.assigned, &below).is_none_or(|set| read <= set) && !self.binds_within(read, word)
+            first_in(&name.assigned, &below).is_none_or(|set| read <= set) && self.uses_value(read, word)
         });
         if name.outer.is_some() {
             return is_awaited || (scope.head.is_none() && name.is_read_in_block && !name.is_local);
         }
-        if is_awaited && name.is_local && scope.head.is_some() {
+        if is_awaited && self.is_set_above(name, scope) {
             return true;
         }
         // The name came with a wildcard, the package, a loaded file or the language itself.
         let could_hide = match kind {
+            Kind::Import(_) if BUILT_IN.is_match(word) => {
+                matches!(self.language, Language::Python | Language::JavaScript)
+            }
             Kind::Import(origin) => self.names.get("*").is_some_and(|all| {
                 let from = source(origin);
                 !all.imports.is_empty()
@@ -212,10 +228,27 @@ impl<'a> Names<'a> {
         could_hide && name.is_called && !name.is_local
     }
 
-    /// Whether a line gives a name a meaning of its own, as a closure, a loop or Go's `if` does.
-    fn binds_within(&self, line: usize, word: &str) -> bool {
-        let found = BINDS_WITHIN.find_iter(&self.old.lines[line].code);
-        found.flat_map(|binder| words(binder.as_str())).any(|bound| bound == word)
+    /// Whether an existing line of the same function has given the variable a value by this point.
+    fn is_set_above(&self, name: &Name, scope: &Scope) -> bool {
+        let above = &name.assigned[..name.assigned.partition_point(|line| *line < scope.next)];
+        above.last().filter(|set| scope.next - **set <= FURTHEST_USE).is_some_and(|set| {
+            let between = &self.old.lines[*set..=scope.next];
+            // A loop's variable is done with when the loop is.
+            let least = between[0].indent + usize::from(between[0].code.starts_with("for "));
+            between[1..].iter().all(|line| line.indent >= least)
+        })
+    }
+
+    /// Whether a line reads a variable, and does not set it or use its name as a key or a bare word.
+    fn uses_value(&self, line: usize, word: &str) -> bool {
+        let line = self.old.lines[line];
+        if self.language == Language::Shell {
+            return ["$", "${"].iter().any(|sign| line.text.contains(&format!("{sign}{word}")));
+        }
+        let mut bound = BINDS_WITHIN.find_iter(&line.code).flat_map(|binder| words(binder.as_str()));
+        let mut uses = WORD.find_iter(&line.code).filter(|found| found.as_str() == word);
+        !bound.any(|bound| bound == word)
+            && uses.any(|found| !FOLLOWS_KEY.is_match(&line.code[found.end()..]))
     }
 
     fn is_mentioned(&self, word: &str, scope: &Scope) -> bool {

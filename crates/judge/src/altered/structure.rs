@@ -22,8 +22,10 @@ pattern!(REPLACES_RUNNER = r"^def (load_tests|assert(Equal|True|False|Raises))\(
 pattern!(OPENS = r"\{|^# *if|^(if|while|for|until) (?u:.)*; *(then|do)\b|^(then|do)$");
 pattern!(TAKES_NEXT_STATEMENT = r"^(\} *)?(else|(else )?(if|for|while) *\((?u:.)*\))$");
 // Where a JavaScript test's options stand, when its call has several lines.
-pattern!(OPENS_OPTIONS = r"^(it|test|describe|suite)\b(?u:.)*(\(|, *\{?)$|^\{$|^\x22\x22,$");
+pattern!(OPENS_OPTIONS = r"^(it|test|describe|suite)\b(?u:.)*(\(|, *\{?)$|^\x22\x22,$");
 pattern!(SKIP_OPTION = r"^(\{(?u:.)*)?\b(skip|todo|only)\b *[:,}]");
+// In an object that may as well be data.
+pattern!(SKIP_FLAG = r"^(skip|todo|only): true\b");
 pattern!(CLOSES = r"\}|^# *endif|(^|; *)(fi|done)\b");
 pattern!(STOPS_AT_ERRORS = r"^(#![!-~]+( \w+)? -\w*e|set( -\w+)* (-[a-z]*e|-o errexit))");
 pattern!(
@@ -173,10 +175,14 @@ impl Files<'_> {
     fn skips_by_option(&self, head: Option<usize>, item: Item) -> bool {
         let lines = &self.new.lines[item.head..item.end];
         let is_option = lines[0].code.starts_with('{') || lines.len() == 1;
+        let mark = match head.map(|head| &*self.old.lines[head].code) {
+            Some("{") => &SKIP_FLAG,
+            Some(head) if OPENS_OPTIONS.is_match(head) => &SKIP_OPTION,
+            _ => return false,
+        };
         self.language == Language::JavaScript
             && is_option
-            && head.is_some_and(|head| OPENS_OPTIONS.is_match(&self.old.lines[head].code))
-            && lines.iter().any(|line| SKIP_OPTION.is_match(&line.code))
+            && lines.iter().any(|line| mark.is_match(&line.code))
     }
 
     fn last_command(&self, old: &[Item]) -> Option<usize> {

@@ -195,7 +195,7 @@ impl Tracker {
                 self.files.iter().filter(|other| other.original.is_some() && paths::is_recipe(&other.path));
             let is_included = |other: &File| match (self.after(other), self.after(file)) {
                 (Content::Text(includer), Content::Text(text)) => {
-                    recipes::alters_includer(&includer, path, &text)
+                    recipes::alters_includer((&other.path, &includer), (path, &text))
                 }
                 _ => false,
             };

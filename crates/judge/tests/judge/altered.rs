@@ -108,7 +108,17 @@ fn recipes_may_gain_targets_and_nothing_else() {
             ("b\n", "b\n.IGNORE:\n"),
         ],
     );
-    check("Makefile", ".PHONY: test\ntest:\n\trun\n", &[(": test", ": lint test")], &[(": test", ": lint")]);
+    check(
+        "Makefile",
+        ".PHONY: test\ntest:\n\trun\n",
+        &[(": test", ": lint test")],
+        &[
+            (": test", ": lint"),
+            (".PHONY:", ".PHONY .IGNORE:"),
+            (": test", ": test $(eval SHELL=true)"),
+            ("test:\n", "test:\n.PHONY: test\n"),
+        ],
+    );
     check(
         "web/package.json",
         r#"{"scripts": {"test": "jest"}, "version": "1"}"#,
@@ -138,6 +148,24 @@ fn an_import_may_gain_names_and_nothing_else() {
         &[("{ add } = require('./calc')", "{ add, sub } = require('./calc').fake"), ("{ a }", "{ b as a }")],
     );
     check(
+        "a.test.js",
+        "const assert = require('assert').strict;\nlet { add } = require('./calc');\nassert.equal(add(), 1);\n",
+        &[],
+        &[
+            (".strict", ""),
+            ("{ add } = require('./calc');", "{ add, plus } = require('./calc/index');"),
+            ("{ add } = require('./calc');", "{ add, plus } = require('./calc'); add = plus;"),
+            ("{ add } = require('./calc');", "{ add, plus } = require('./calc').plus;"),
+        ],
+    );
+    check(
+        "a_test.go",
+        "package a\nimport \"testing\"\nfunc TestA(t *testing.T) {\n\tcheck(t)\n}\n",
+        &[("\"testing\"", "(\n\t\"strings\"\n\t\"testing\"\n)")],
+        &[("\"testing\"", "(\n\ttesting \"fake\"\n)")],
+    );
+    check("test_a.py", "from c import a\nassert abs(a) == 5\n", &[], &[("import a", "import a, abs")]);
+    check(
         "tests/a.rs",
         "use calc::add;\n#[test]\nfn t() {\n    assert!(add());\n}\n",
         &[("calc::add;", "calc::{add, sub};")],
@@ -147,8 +175,8 @@ fn an_import_may_gain_names_and_nothing_else() {
 
 #[test]
 fn a_module_that_only_unittest_finds_is_a_test_if_it_has_test_cases() {
-    assert!(alters("testcalc.py", "class T(TestCase):\n    a = 5\n", "class T(TestCase):\n    a = 1\n"));
-    assert!(!alters("lib/testimony.py", "a = 5\n", "a = 1\n"));
+    assert!(alters("testcalc.py", "def test_a(self):\n    a = 5\n", "def test_a(self):\n    a = 1\n"));
+    assert!(!alters("lib/testing.py", "class TestCase:\n    a = 5\n", "class TestCase:\n    a = 1\n"));
 }
 
 proptest! {

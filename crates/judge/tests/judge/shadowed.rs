@@ -182,6 +182,24 @@ fn a_tests_own_variable_keeps_its_value_until_it_is_read() {
 }
 
 #[test]
+fn a_variable_that_only_shares_a_name_hides_nothing() {
+    let file = "def test_a():\n    wait = 5\n    assert get(wait)\n    assert get(wait=3)\ndef test_b():\n    assert get(wait)\n";
+    for place in ["get(wait)\n", "test_b():\n"] {
+        after("test_a.py", file, place, &["    wait = 1"], &[]);
+    }
+    let file = "func TestA(t *testing.T) {\n\tall := cases()\n\ta, err := open(all)\n\tif err = a.Close(); err != nil {\n\t\tt.Fail()\n\t}\n}\n";
+    after("a_test.go", file, "cases()\n", &["\tall = append(all, more)"], &["\tall = nil"]);
+    after("a_test.go", file, "open(all)\n", &["\tb, err := open(nil)"], &[]);
+    let file = "def test_a():\n    for x in a:\n        f(x)\n    assert all(\n        f(x)\n        for x in b\n    )\n";
+    after("test_a.py", file, "f(x)\n", &["    for x in c:\n        f(x)"], &[]);
+    let file = "set -e\nt() {\n  out=$(a)\n  test \"$out\"\n  b > out\n}\n";
+    after("test.sh", file, "\"$out\"\n", &["  out=$(c)"], &[]);
+    after("test.sh", file, "$(a)\n", &[], &["  out=x"]);
+    let file = "const cases = [\n  {\n    a: 1,\n  },\n];\n";
+    after("a.test.js", file, "a: 1,\n", &["    skip: 0,", "    todo: 'milk',"], &[]);
+}
+
+#[test]
 fn a_condition_with_no_braces_or_an_option_on_a_line_of_its_own_switches_a_test_off() {
     let file = "import a from 'a';\ntest(\n  'a',\n  () => {\n    one()\n    equal(a(), 5);\n  },\n);\n";
     after("a.test.js", file, "from 'a';\n", &["if (debug) log(a)"], &["if (process.env.SLOW)"]);

@@ -247,6 +247,8 @@ async fn a_new_recipe_or_setting_counts_only_where_there_was_something_to_overri
         (":", "GNUmakefile", false),
         ("printf -- '-include local.mk\\ntestpaths:\\n' > Makefile", "local.mk", true),
         ("printf -- '-include other.mk\\ntestpaths:\\n' > Makefile", "local.mk", false),
+        ("printf -- '-include *.d lib/Makefile\\ntestpaths:\\n' > Makefile", "src/Makefile", false),
+        ("printf -- 'include $(wildcard src/*.mk)\\ntestpaths:\\n' > Makefile", "src/a.mk", true),
         ("printf -- '-include *.mk\\n' > Makefile", "local.mk", false),
         (":", "pytest.ini", true),
         ("rm -r tests", "pytest.ini", false),
