@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use goal_core::Origin;
 use goal_core::text::one_line;
-use goal_judge::Git;
 use goal_sched::{Desk, Setup, system_time};
 use goal_store::{Config, Home, Node, NodeStore, Project, Query, SqliteStore, Stored};
 
@@ -75,12 +74,7 @@ impl Machine {
             && self.origin == Origin::Owner
             && !self.desk(project.node(DEFAULT_NODE)?).is_tracked().await
         {
-            let git = Git { supervisor: Default::default(), folder: project.root().into() };
-            if project.take_over_worktrees(&self.home, &old)?
-                && let Err(error) = git.repair_worktrees().await
-            {
-                ui::warn(format!("{error}; run `git worktree repair` here, for the worktrees of its runs"));
-            }
+            project.take_over_worktrees(&self.home, &old)?;
             project.take_over(&*self.store, &old).await?;
         }
         Ok(project)

@@ -126,13 +126,23 @@ impl Project {
         Some(read_text(open_if_present(&path).ok()??, &path, 200).ok()?.trim().to_owned())
     }
 
-    /// Makes the worktrees of the project that was at `old` this one's, and says whether there were any.
-    pub fn take_over_worktrees(&self, home: &Home, old: &Path) -> Result<bool, StoreError> {
-        let entries = fs::read_dir(home.worktrees()).into_iter().flatten().flatten();
-        let mut owners = Vec::from_iter(entries.map(|entry| owner_file(&entry.path())));
-        owners.retain(|file| fs::read(file).is_ok_and(|root| root == old.as_os_str().as_encoded_bytes()));
-        owners.iter().try_for_each(|file| replace(file, self.root.as_os_str().as_encoded_bytes()))?;
-        Ok(!owners.is_empty())
+    /// Makes the worktrees of the project that was at `old` this one's.
+    pub fn take_over_worktrees(&self, home: &Home, old: &Path) -> Result<(), StoreError> {
+        let is_its = |worktree: &PathBuf| {
+            fs::read(owner_file(worktree)).is_ok_and(|root| root == old.as_os_str().as_encoded_bytes())
+        };
+        let worktrees = fs::read_dir(home.worktrees()).into_iter().flatten().flatten();
+        for worktree in worktrees.map(|entry| entry.path()).filter(is_its) {
+            // Not `git worktree repair`, which in a copy of a repository takes the original's worktrees too.
+            let link = fs::read_to_string(worktree.join(".git")).unwrap_or_default();
+            let place = Path::new(link.trim_end()).file_name().zip(checkout_root(&self.root, None));
+            let record = place.map(|(name, top)| top.join(".git/worktrees").join(name));
+            if let Some(record) = record.filter(|record| record.is_dir()) {
+                replace(&worktree.join(".git"), format!("gitdir: {}\n", record.display()).as_bytes())?;
+            }
+            replace(&owner_file(&worktree), self.root.as_os_str().as_encoded_bytes())?;
+        }
+        Ok(())
     }
 
     /// A new place for a git worktree, which will count as part of this project.

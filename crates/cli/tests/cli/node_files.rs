@@ -350,3 +350,14 @@ fn a_worktree_follows_its_project_to_a_new_place() {
         sandbox.sh(&format!("cd {worktree}; git status >/dev/null; $ANET node list")).contains("default")
     );
 }
+
+#[test]
+fn a_copy_that_is_moved_leaves_the_originals_worktree_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.run(BUSY, &["--max", "1", "--worktree"]);
+    let link = format!("{}/.git", sandbox.goals()[0]["folder"].as_str().unwrap());
+    let before = sandbox.read(&link);
+    sandbox.sh("cp -a . ../copy; cd ../copy; $ANET run y --worktree --agent-cmd 'echo GOAL_COMPLETE'
+         cd ..; mv copy moved; cd moved; $ANET goal list");
+    assert_eq!(sandbox.read(&link), before);
+}
