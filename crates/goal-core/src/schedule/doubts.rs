@@ -15,18 +15,18 @@ static OPENING_PERIOD: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:sec|second|min|minute|hour|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?day",
         r"|night|morning|evening|week|fortnight|month|year)s?\b",
         r"|(?:nightly|(?:bi)?weekly|monthly|yearly)\b",
-        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年)[一二三四五六日末]?|工作日|(?:周|星期)[一二三四五六日末])",
+        r"|每\S{0,4}?(?:秒|分钟|小时|天|晚|周|星期|月|年)[一二三四五六日末]?|(?<days>工作日|(?:周|星期)[一二三四五六日末])(?:[\s\d]|[上下]午|[早晚]上))",
     ))
 });
 
 /// Before a length of time, these make it part of the task, as in `sum up the last 24 hours`.
 const SPAN_WORDS: [&str; 8] = [" last", " past", " next", " previous", " within", "最近", "过去", "未来"];
 /// Common names of zones that the IANA database does not have.
-const ZONE_NAMES: [&str; 14] =
-    ["PST", "PDT", "PT", "MDT", "CST", "CDT", "EDT", "ET", "BST", "CEST", "IST", "JST", "KST", "AEST"];
+const ZONE_NAMES: [&str; 12] =
+    ["PST", "PDT", "MDT", "CST", "CDT", "EDT", "BST", "CEST", "IST", "JST", "KST", "AEST"];
 
 pub(super) fn opening_period(text: &str) -> Option<&str> {
-    OPENING_PERIOD.find(text).map(|period| period.as_str())
+    OPENING_PERIOD.captures(text).map(|period| period.name("days").unwrap_or(period.get_match()).as_str())
 }
 
 pub(super) fn is_a_span(before: &str, piece: &str) -> bool {
@@ -53,15 +53,18 @@ pub(super) fn stray_part<'a>(schedule: &Schedule, before: &'a str, after: &'a st
 
 /// Words straight after the schedule that carry it on: a second time, the days of an interval, or the 后
 /// that makes a length a delay.
-pub(super) fn continuation<'a>(schedule: &Schedule, rest: &'a str) -> Option<&'a str> {
+pub(super) fn continuation<'a>(schedule: &Schedule, spelling: &str, rest: &'a str) -> Option<&'a str> {
     static OF_A_TIME: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)\A\s*(?:(?:and(?: at)?|[和、])\s*(?:[上下]午|晚上)?\d+\s*(?::\d|[ap]m\b|点)|[一三]刻)")
     });
     static OF_AN_INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)\A(?:\s+on (?:week(?:day|end)|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s\b|[之以]?后(?:[^台端]|\z))",
+            r"(?i)\A(?:\s+on (?:week(?:day|end)|(?:mon|tues|wednes|thurs|fri|satur|sun)day)s\b|[之以]?后(?:[^台端续备]|\z))",
         )
     });
     let words = if schedule.timezone().is_some() { &OF_A_TIME } else { &OF_AN_INTERVAL };
-    words.find(rest).map(|words| words.as_str().trim())
+    words
+        .find(rest)
+        .map(|words| words.as_str().trim())
+        .filter(|words| !(words.contains('后') && spelling.starts_with('每')))
 }

@@ -97,7 +97,7 @@ impl Schedule {
         let schedule = chosen.schedule.clone()?;
         let (before, after) = (text[..chosen.span.start].trim_end(), text[chosen.span.end..].trim_start());
         if let Some(stray) = doubts::stray_part(&schedule, before, after)
-            .or_else(|| doubts::continuation(&schedule, &text[chosen.span.end..]))
+            .or_else(|| doubts::continuation(&schedule, &text[chosen.span.clone()], &text[chosen.span.end..]))
         {
             return Err(ScheduleError::Stray(one_line(stray, 20)));
         }

@@ -44,6 +44,8 @@ fn a_leading_schedule_wins_and_the_rest_is_left_as_typed() {
         ("weekly report clean-up every 2 hours", "every 2h | weekly report clean-up"),
         ("every file is checked hourly by you", "every 1h | every file is checked by you"),
         ("look in on monday 9:00 at the queue", "mon 09:00 | look in at the queue"),
+        ("每5分钟后处理一下", "every 5m | 后处理一下"),
+        ("工作日志每小时整理一次", "every 1h | 工作日志 整理一次"),
         ("5分钟后台检查", "every 5m | 后台检查"),
         ("check hourly the last 24 hours", "every 1h | check the last 24 hours"),
         ("daily 09:00 and then report", "daily 09:00 | and then report"),
