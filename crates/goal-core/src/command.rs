@@ -51,8 +51,9 @@ pub enum Command {
     Reschedule(Timestamp),
     /// Leave out the wake that is due, for this reason.
     Skip(String),
-    /// Count what a goal that this loop set has used toward the loop's limits.
-    Charge(Usage),
+    /// The latest goal that this loop set has this id, and has used this much in all. What is new of that counts
+    /// toward the loop's limits.
+    Charge(String, Usage),
 }
 
 /// Why a command was not carried out. The goal is unchanged.
@@ -147,7 +148,7 @@ impl Origin {
             }
             Command::Wait(Wait::Command(_)) => self.unless(true, "supply a command"),
             Command::Skip(_) => self.unless(true, "skip a wake"),
-            Command::Charge(_) => self.unless(true, "charge a goal"),
+            Command::Charge(..) => self.unless(true, "charge a goal"),
             _ => Ok(()),
         }
     }

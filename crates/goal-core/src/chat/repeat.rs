@@ -2,7 +2,7 @@
 //! no work themselves, so its checks and limits are for the goals that it sets.
 
 use super::Line;
-use crate::{Checks, Goal, Keeper, Limits, Spec};
+use crate::{Checks, Goal, Keeper, Limits, Spec, Timestamp};
 
 impl Goal {
     /// The command that it gives at each wake, if it is such a loop.
@@ -15,10 +15,14 @@ impl Goal {
 }
 
 impl Spec {
-    /// This spec of a goal, with the agent, checks and spending limits of the loop that sets it. A loop has no
-    /// judge or stop hook to pass on, and its turns and time are its own.
-    pub fn set_by(self, the_loop: &Spec) -> Spec {
-        let Spec { agent, checks, limits, subgoals, notify, .. } = the_loop.clone();
+    /// This spec of a goal, with the agent and checks of the loop that sets it, and what that may still spend
+    /// today. A loop has no judge or stop hook to pass on, and its turns and time are its own.
+    pub fn set_by(self, the_loop: &Goal, now: Timestamp) -> Spec {
+        let Spec { agent, checks, mut limits, subgoals, notify, .. } = the_loop.spec.clone();
+        // A wake starts only while something is left of both.
+        let used = the_loop.budget_used(now);
+        limits.tokens = limits.tokens.map(|most| most.saturating_sub(used.tokens().unwrap_or(0)));
+        limits.cost_usd = limits.cost_usd.map(|most| most - used.cost_usd.unwrap_or(0.0));
         Spec {
             checks: Checks { judge: self.checks.judge, stop_hook: self.checks.stop_hook, ..checks },
             limits: Limits { turns: self.limits.turns, time: self.limits.time, ..limits },

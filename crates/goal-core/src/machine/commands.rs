@@ -21,7 +21,10 @@ impl Machine<'_> {
                 self.stop(Status::Paused(PauseReason::Interrupted), format!("interrupted by {origin}"));
                 self.stop_work();
             }
-            Command::Charge(usage) => {
+            Command::Charge(id, total) => {
+                let earlier =
+                    self.goal.slots.charged.replace((id.clone(), total)).filter(|(known, _)| *known == id);
+                let usage = total.since(&earlier.unwrap_or_default().1);
                 self.goal.agent_usage += usage;
                 self.spend(usage);
             }

@@ -12,7 +12,7 @@ use crate::text::{count, digest, inline_code, one_line};
 use crate::time::{after, between};
 use crate::{
     AlertKind, BlockReason, Completion, Decision, Failure, GateEnding, GateResult, Goal, Happening, Origin,
-    Proof, Recurrence, Refusal, Spec, Status, Timestamp, Verdict, WaitCause, Work,
+    Proof, Recurrence, Refusal, Spec, Status, Timestamp, Usage, Verdict, WaitCause, Work,
 };
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
@@ -33,6 +33,9 @@ pub(crate) struct Slots {
     /// For a loop that paces itself: what its last reply said, times aside, and the pause after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     paced: Option<(u64, Duration)>,
+    /// For a loop that sets goals: the latest, and how much of its use has been counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) charged: Option<(String, Usage)>,
     /// What `when_changed` printed before the last good wake, and before this one.
     watched: (Option<u64>, Option<u64>),
     /// What the conditions printed, for this wake's prompt.

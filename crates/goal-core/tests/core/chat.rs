@@ -198,3 +198,17 @@ fn a_loop_neither_replaces_nor_resumes_an_unfinished_goal() {
     sim.command(Origin::Owner, Command::Cancel).unwrap();
     assert!(may(lines[0], &sim.goal));
 }
+
+#[test]
+fn a_loop_is_charged_once_for_each_goal_and_passes_on_what_is_left() {
+    let (now, mut spec) = (Timestamp::UNIX_EPOCH, crate::sim::gated());
+    spec.pace = Recurrence::new(schedule::Schedule::Interval { interval_ms: 60_000 }).into();
+    spec.limits.tokens = Some(100);
+    let mut the_loop = Goal::new("loop", spec, now).unwrap();
+    for (goal, total) in [("first", 10), ("first", 30), ("first", 30), ("second", 5)] {
+        let total = Usage { input_tokens: Some(total), ..Usage::default() };
+        the_loop.command(Origin::Owner, Command::Charge(goal.into(), total), now).unwrap();
+    }
+    let next = Spec::new("x").set_by(&the_loop, now);
+    assert_eq!((next.limits.tokens, &next.checks.gates), (Some(65), &the_loop.spec().checks.gates));
+}

@@ -24,7 +24,7 @@ impl Chat {
                 if let Some(the_loop) =
                     self.goals.iter().find(|goal| Some(goal.id()) == letter.from_loop.as_deref())
                 {
-                    template = template.set_by(the_loop.spec());
+                    template = template.set_by(the_loop, self.stage.desk.now());
                 }
                 let spec = order.spec(template.clone());
                 return self.replace(letter, spec.clone(), &Spec { draft: spec.draft, ..template }).await;

@@ -95,10 +95,10 @@ impl Stage {
     }
 
     /// Or each goal that a loop sets would get the whole of the loop's limit for the day.
-    async fn charge_its_loop(&self, before: &Goal, after: &Stored) -> Result<(), StoreError> {
+    async fn charge_its_loop(&self, after: &Stored) -> Result<(), StoreError> {
         let the_loop = after.extra.fields.get(SET_BY).and_then(|id| id.as_str());
-        let Some(id) = the_loop.filter(|_| after.goal.usage() != before.usage()) else { return Ok(()) };
-        let charge = Command::Charge(after.goal.usage().since(&before.usage()));
+        let Some(id) = the_loop.filter(|_| after.goal.usage() != Default::default()) else { return Ok(()) };
+        let charge = Command::Charge(after.goal.id().into(), after.goal.usage());
         match self.desk.store.command(id, Origin::Owner, &[charge], self.desk.now()).await {
             // The loop has ended.
             Err(StoreError::Refused(_) | StoreError::NoGoal(_)) => Ok(()),
@@ -139,7 +139,7 @@ impl Stage {
         }
         let after = after?;
         desk.wake_ended(&goal, &after.goal, id).await?;
-        self.charge_its_loop(&goal, &after).await?;
+        self.charge_its_loop(&after).await?;
         let reply = lock(&narrator.reply).take();
         Ok(match (message, reply) {
             (Some(message), Some(reply)) => {
