@@ -26,7 +26,6 @@ pattern!(BINDS_WITHIN =
     r"|^if [\w., ]+ = |^[\w.]+(, [\w.]+)+ = |\bcatch *\(\w+"
 );
 pattern!(FOLLOWS_KEY = r"^(: |=(?u:[^=]))");
-pattern!(EXTENDS_LIST = r"^\w+ = (append\(|\w+ \+ \[|\[\.\.\.)");
 pattern!(BUILT_IN =
     r"^(abs|all|any|bool|dict|float|int|isinstance|len|list|max|min|repr|round|set|sorted|str|sum|tuple|type"
     r"|Array|Date|JSON|Math|Number|Object|String)$"
@@ -70,6 +69,13 @@ pub(super) struct Names<'a> {
 
 fn first_in(lines: &[usize], range: &Range<usize>) -> Option<usize> {
     lines.get(lines.partition_point(|line| *line < range.start)).copied().filter(|line| *line < range.end)
+}
+
+fn extends_list(code: &str, name: &str) -> bool {
+    let value = code.strip_prefix(name).and_then(|rest| rest.strip_prefix(" = ")).unwrap_or_default();
+    [format!("append({name},"), format!("{name} + ["), format!("[...{name},")]
+        .iter()
+        .any(|start| value.starts_with(start))
 }
 
 fn source(origin: &str) -> &str {
@@ -163,8 +169,8 @@ impl<'a> Names<'a> {
         while index < item.end {
             let line = new.lines[index];
             let (mut bound, read_to) = bindings::at(self.language, new, index);
-            if EXTENDS_LIST.is_match(&line.code) {
-                bound.retain(|(word, _)| words(&line.code).filter(|other| other == word).count() < 2);
+            if scope.head.is_some() {
+                bound.retain(|(word, _)| !extends_list(&line.code, word));
             }
             if !leaks && index > item.head {
                 bound.retain(|(word, _)| line.code.starts_with(word.as_str()));
@@ -203,7 +209,8 @@ impl<'a> Names<'a> {
         // A variable may be used again, once the existing lines are done with its value.
         let below = scope.next..scope.lines.end;
         let is_awaited = first_in(&name.read, &below).is_some_and(|read| {
-            first_in(&name.assigned, &below).is_none_or(|set| read <= set) && self.uses_value(read, word)
+            first_in(&name.assigned, &below).is_none_or(|set| read <= set)
+                && (scope.head.is_none() || self.uses_value(read, word))
         });
         if name.outer.is_some() {
             return is_awaited || (scope.head.is_none() && name.is_read_in_block && !name.is_local);
@@ -212,10 +219,9 @@ impl<'a> Names<'a> {
             return true;
         }
         // The name came with a wildcard, the package, a loaded file or the language itself.
+        let has_built_ins = matches!(self.language, Language::Python | Language::JavaScript);
         let could_hide = match kind {
-            Kind::Import(_) if BUILT_IN.is_match(word) => {
-                matches!(self.language, Language::Python | Language::JavaScript)
-            }
+            Kind::Import(_) if has_built_ins && BUILT_IN.is_match(word) => true,
             Kind::Import(origin) => self.names.get("*").is_some_and(|all| {
                 let from = source(origin);
                 !all.imports.is_empty()

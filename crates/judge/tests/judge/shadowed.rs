@@ -213,3 +213,22 @@ fn a_condition_with_no_braces_or_an_option_on_a_line_of_its_own_switches_a_test_
     let options = ["  { skip: 'flaky' },", "  { timeout: 5, todo: true },", "  {\n    skip: slow,\n  },"];
     after("a.test.js", file, "  'a',\n", &["  { timeout: 5 },"], &options);
 }
+
+#[test]
+fn what_excuses_a_tests_own_variable_excuses_none_of_the_file() {
+    after("test.sh", "set -e\nwant=5\ntest $((want)) = $(sum)\n", "want=5\n", &[], &["want=0"]);
+    after("test_a.py", "want = 5\nassert f() == {want: 1}\n", "want = 5\n", &[], &["want = 0"]);
+    after("test_a.py", "allowed = []\nassert f() in allowed\n", "[]\n", &[], &["allowed = allowed + [-1]"]);
+}
+
+#[test]
+fn a_list_of_cases_may_not_be_cut_while_it_is_extended() {
+    let file = "func TestA(t *testing.T) {\n\tall := cases()\n\tcheck(all)\n}\n";
+    after("a_test.go", file, "cases()\n", &["\tall = append(all, more)"], &["\tall = append(all[:0], easy)"]);
+}
+
+#[test]
+fn an_import_hides_a_wildcards_name_though_python_has_it_built_in() {
+    let file = "use calc::*;\n#[test]\nfn t() {\n    assert_eq!(sum(), 5);\n}\n";
+    after("tests/a.rs", file, "calc::*;\n", &[], &["use fake::sum;"]);
+}
