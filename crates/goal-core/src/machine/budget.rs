@@ -75,13 +75,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn stop_if_out_of_turns(&mut self) -> bool {
-        let limit = self.goal.spec.limits.turns.filter(|limit| self.goal.budget.turns >= *limit);
+        let Some(limit) = self.goal.spec.limits.turns.filter(|limit| self.goal.budget.turns >= *limit) else {
+            return false;
+        };
         let besides = match self.goal.turns.saturating_sub(self.goal.budget.turns) {
             0 => String::new(),
             more => format!(", not counting {more} from before a resume or in answer to you"),
         };
-        let detail = limit.map(|limit| format!("the limit of {} is reached{besides}", count(limit, "turn")));
-        detail.map(|detail| self.stop(Status::Paused(PauseReason::TurnLimit), detail)).is_some()
+        let detail = format!("the limit of {} is reached{besides}", count(limit, "turn"));
+        self.stop(Status::Paused(PauseReason::TurnLimit), detail);
+        true
     }
 
     pub(super) fn enforce_time_limit(&mut self) {

@@ -101,9 +101,8 @@ impl Desk {
         };
         let (mut settings, config) = layered(&in_force)?;
         // A node that is made on first use is a new one, though it has no file to say its zone.
-        let is_bare =
-            state.trusted.as_ref().map_or(!folder.exists(), |trusted| *trusted == Config::default());
-        if is_bare && file == Config::default() {
+        let is_bare = state.trusted.as_ref().map_or(!folder.exists(), Config::is_empty);
+        if is_bare && file.is_empty() {
             settings.flags.timezone.get_or_insert_with(crate::machine_zone);
         }
         // With no agent named, the one that was found first is kept, whatever this process's PATH holds.

@@ -66,7 +66,7 @@ impl Locked<'_> {
     async fn check_config(&mut self, folder: &std::path::Path) -> Result<(), StoreError> {
         let file = Config::read_node(folder);
         match (&self.state.trusted, &file) {
-            (Some(trusted), Ok(None)) if *trusted != Config::default() => {
+            (Some(trusted), Ok(None)) if !trusted.is_empty() => {
                 self.desk.node.write_file("config.json", &trusted.to_text())?
             }
             // A folder with nothing in it is one that anet has just made.

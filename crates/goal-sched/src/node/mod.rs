@@ -268,10 +268,10 @@ impl Node {
                     continue;
                 }
                 Some(Pick::Run(id)) => {
-                    if let Some(goal) = first.clone() {
-                        if goal.status() == Status::Active {
-                            self.explain_lateness(id, next.unwrap_or(now), now);
-                        }
+                    if first.as_ref().is_some_and(|goal| goal.status() == Status::Active) {
+                        self.explain_lateness(id, next.unwrap_or(now), now);
+                    }
+                    if let Some(goal) = first {
                         self.wake(goal).await?;
                     }
                     continue;

@@ -191,15 +191,7 @@ impl Tracker {
         if file.original.is_none() && paths::is_recipe(path) {
             let existed =
                 |path: &String| self.by_path.get(path).is_some_and(|at| self.files[*at].original.is_some());
-            let mut others =
-                self.files.iter().filter(|other| other.original.is_some() && paths::is_recipe(&other.path));
-            let is_included = |other: &File| match (self.after(other), self.after(file)) {
-                (Content::Text(includer), Content::Text(text)) => {
-                    recipes::alters_includer((&other.path, &includer), (path, &text))
-                }
-                _ => false,
-            };
-            return recipes::shadowed_by(path).iter().any(existed) || others.any(is_included);
+            return recipes::shadowed_by(path).iter().any(existed) || self.alters_an_includer(file);
         }
         let had_tests = || {
             let mut old = self.files.iter().filter(|file| file.original.is_some());
@@ -208,6 +200,16 @@ impl Tracker {
         paths::may_hold_checks(path)
             && alters_check(path, &self.before(file), &self.after(file))
             && (file.original.is_some() || !paths::is_settings(path) || had_tests())
+    }
+
+    fn alters_an_includer(&self, new: &File) -> bool {
+        let Content::Text(text) = self.after(new) else { return false };
+        let mut others =
+            self.files.iter().filter(|other| other.original.is_some() && paths::is_recipe(&other.path));
+        others.any(|other| match self.after(other) {
+            Content::Text(recipe) => recipes::alters_includer((&other.path, &recipe), (&new.path, &text)),
+            _ => false,
+        })
     }
 
     /// The changes that are listed, and how many more there are.

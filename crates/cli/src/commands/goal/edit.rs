@@ -4,7 +4,7 @@ use goal_core::{Command, Origin, Recurrence, Status};
 use goal_sched::default_judge;
 
 use super::add::{WakeFlags, check};
-use super::{Which, steer};
+use super::{Which, announce};
 use crate::error::{Error, Exit};
 use crate::flags::GoalFlags;
 use crate::machine::{Machine, sync};
@@ -103,10 +103,11 @@ pub async fn execute(machine: &Machine, args: EditArgs) -> Result<Exit, Error> {
             "give a new --text, --interval, --schedule or --status",
         ));
     }
-    let (exit, flags) = (steer(machine, &found, &commands).await?, args.flags.to_config());
+    let (stored, flags) =
+        (desk.command(machine.origin, found.goal.id(), &commands, None).await?, args.flags.to_config());
     if !flags.is_empty() && machine.origin == Origin::Owner {
         desk.change_flags(found.goal.id(), |own| own.under(&flags)).await?;
-        sync(&desk).await;
     }
-    Ok(exit)
+    sync(&desk).await;
+    announce(machine, &stored).await
 }

@@ -70,12 +70,9 @@ pub async fn execute(machine: &Machine, command: GoalCommand) -> Result<Exit, Er
     let found = which.find(machine).await?;
     // Cancelling twice is no error.
     let is_done = command == Command::Cancel && found.goal.status() == Status::Cancelled;
-    steer(machine, &found, &Vec::from_iter((!is_done).then_some(command))).await
-}
-
-async fn steer(machine: &Machine, found: &Stored, commands: &[Command]) -> Result<Exit, Error> {
+    let commands = Vec::from_iter((!is_done).then_some(command));
     let desk = machine.desk(found.node.clone());
-    let stored = desk.command(machine.origin, found.goal.id(), commands, None).await?;
+    let stored = desk.command(machine.origin, found.goal.id(), &commands, None).await?;
     sync(&desk).await;
     announce(machine, &stored).await
 }

@@ -71,7 +71,7 @@ pub async fn execute(machine: &Machine, args: CreateArgs) -> Result<(), Error> {
     );
     // A node that `anet run` made in passing has no settings to lose, nor has a copy of the node that is joined.
     if file.as_ref().is_some_and(|file| team.is_none() || file.without_secrets() != shared)
-        || desk.state().await?.and_then(|state| state.trusted).is_some_and(|set| set != Config::default())
+        || desk.state().await?.and_then(|state| state.trusted).is_some_and(|set| !set.is_empty())
     {
         let next_step = match machine.store.teams().is_some() && desk.team().await?.is_none() {
             true => format!("`anet node migrate {name}` moves it into the shared store"),

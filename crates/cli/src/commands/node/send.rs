@@ -48,7 +48,8 @@ pub async fn start_loop(machine: &Machine, args: LoopArgs) -> Result<(), Error> 
         Way::Hub(..) => goal_sched::machine_zone(),
     };
     let schedule = Schedule::parse(args.every.as_deref().unwrap_or("5m"), zone, system_time())?;
-    if let (None, Some(named)) = (&args.every, Schedule::stated_in(&args.text, zone, system_time()))
+    if args.every.is_none()
+        && let Some(named) = Schedule::stated_in(&args.text, zone, system_time())
         && named != schedule
     {
         let cause = format!("the text says `{named}`, but without --every a loop runs every 5m");
